@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(lakebed LANGUAGES CXX)
+
+set(LAKEBED_PROFILE release CACHE STRING "release, debug or sanitize")
+option(LAKEBED_DEVELOPMENT "Also build the native program and the C++ tests" OFF)
+
+include(cmake/Profile.cmake)
+include(cmake/Dependencies.cmake)
+
+# DuckDB's symbols stay undefined here: the process that loads the library brings its own DuckDB.
+add_library(lakebed_objects OBJECT)
+lakebed_add_sources(lakebed_objects src/lakebed)
+target_include_directories(lakebed_objects PUBLIC src)
+target_link_libraries(lakebed_objects PUBLIC duckdb_headers product_libraries)
+if(LAKEBED_PROFILE STREQUAL debug)
+  include(cmake/PrecompiledHeaders.cmake)
+  target_precompile_headers(lakebed_objects PRIVATE ${LAKEBED_PRECOMPILED_HEADERS})
+endif()
+
+add_library(lakebed_library SHARED)
+target_link_libraries(lakebed_library PRIVATE lakebed_objects)
+target_link_options(lakebed_library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(lakebed_library PROPERTIES OUTPUT_NAME lakebed INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS lakebed_library LIBRARY DESTINATION lakebed)
+
+if(LAKEBED_DEVELOPMENT)
+  add_executable(lakebed_program cmake/program.cpp)
+  target_link_libraries(lakebed_program PRIVATE lakebed_library duckdb_library)
+  target_link_options(lakebed_program PRIVATE LINKER:--no-allow-shlib-undefined)
+  set_target_properties(lakebed_program PROPERTIES OUTPUT_NAME lakebed)
+
+  add_executable(lakebed_tests)
+  lakebed_add_sources(lakebed_tests tests/cpp)
+  target_include_directories(lakebed_tests PRIVATE tests/cpp)
+  target_link_libraries(lakebed_tests PRIVATE lakebed_objects duckdb_library tests_libraries)
+  if(LAKEBED_PROFILE STREQUAL debug)
+    target_precompile_headers(lakebed_tests PRIVATE ${LAKEBED_PRECOMPILED_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
+  elseif(LAKEBED_PROFILE STREQUAL release)
+    # Optimising the tests themselves would cost more time than it saves.
+    target_compile_options(lakebed_tests PRIVATE -O0)
+  endif()
+endif()

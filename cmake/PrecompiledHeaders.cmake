@@ -1,0 +1,52 @@
+# What the debug profile precompiles. Lakebed's own headers stay out, so that editing one keeps the result valid.
+
+set(LAKEBED_PRECOMPILED_HEADERS
+  <algorithm>
+  <array>
+  <atomic>
+  <charconv>
+  <chrono>
+  <condition_variable>
+  <filesystem>
+  <fstream>
+  <functional>
+  <future>
+  <map>
+  <memory>
+  <mutex>
+  <optional>
+  <random>
+  <ranges>
+  <set>
+  <shared_mutex>
+  <span>
+  <sstream>
+  <string>
+  <string_view>
+  <thread>
+  <unordered_map>
+  <unordered_set>
+  <variant>
+  <vector>
+  <duckdb.hpp>
+  <duckdb/catalog/catalog.hpp>
+  <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+  <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+  <duckdb/common/file_system.hpp>
+  <duckdb/common/multi_file/multi_file_reader.hpp>
+  <duckdb/common/multi_file/multi_file_states.hpp>
+  <duckdb/execution/expression_executor.hpp>
+  <duckdb/execution/physical_operator.hpp>
+  <duckdb/execution/physical_plan_generator.hpp>
+  <duckdb/function/copy_function.hpp>
+  <duckdb/function/table_function.hpp>
+  <duckdb/main/attached_database.hpp>
+  <duckdb/main/client_context.hpp>
+  <duckdb/main/extension/extension_loader.hpp>
+  <duckdb/parser/parser.hpp>
+  <duckdb/planner/binder.hpp>
+  <duckdb/planner/operator/logical_get.hpp>
+  <roaring/roaring.hh>
+  <roaring/roaring64map.hh>
+  <simdjson.h>
+)

@@ -1,0 +1,1 @@
+"""What ./dev and the wheel build run. Importing it needs only the standard library."""
