@@ -22,6 +22,7 @@ target_link_libraries(lakebed_library PRIVATE lakebed_objects)
 target_link_options(lakebed_library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(lakebed_library PROPERTIES OUTPUT_NAME lakebed INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS lakebed_library LIBRARY DESTINATION lakebed)
+install(FILES python/_lakebed_loader.py DESTINATION .)
 
 if(LAKEBED_DEVELOPMENT)
   add_executable(lakebed_program cmake/program.cpp)

@@ -8,6 +8,7 @@ from tools.python_env import BIN, PYTHON
 from tools.workspace import CACHE, PYTHON_VERSION, ROOT, locked, run
 
 PROFILE = os.environ.get("LAKEBED_PROFILE", "release")
+JOBS = int(os.environ.get("LAKEBED_JOBS") or len(os.sched_getaffinity(0)))
 BUILD_TOOLS = ["ccache=4.14", "mold=2.40.4"]
 
 # Paths relative to the checkout, and no timestamps, let checkouts share results, precompiled headers included.
@@ -28,8 +29,7 @@ def build(*targets: str) -> None:
     """Builds the CMake targets, or all of them."""
     with locked(directory()):
         configure()
-        jobs = os.environ.get("LAKEBED_JOBS", str(len(os.sched_getaffinity(0))))
-        run(BIN / "ninja", "-C", directory(), "-j", jobs, *targets)
+        run(BIN / "ninja", "-C", directory(), f"-j{JOBS}", *targets)
 
 
 def configure(profile: str = PROFILE) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from tools import build, python_env, style
+from tools import build, lint, python_env, spark, style
 from tools.python_env import PYTHON
-from tools.workspace import ROOT, run
+from tools.workspace import ROOT, locked, run
 
 Command = Callable[[list[str]], None]
 COMMANDS: dict[str, Command] = {}
@@ -65,14 +65,40 @@ def test_cpp(arguments: list[str]) -> None:
 @command("test-python")
 def test_python(arguments: list[str]) -> None:
     """[--interop] [PYTEST ARGUMENT...]  Run the Python tests."""
+    if "--interop" in arguments:
+        spark.require()
     os.chdir(ROOT)
     run_python(["-m", "pytest", *arguments])
+
+
+@command("spark")
+def serve_spark(arguments: list[str]) -> None:
+    """Keep a Spark warm for `spark-sql`, and for tests that have LAKEBED_SPARK_SOCKET set."""
+    spark.require()
+    with locked(spark.SOCKET):
+        spark.SOCKET.unlink(missing_ok=True)
+        run(PYTHON, ROOT / "tests" / "support" / "spark_server.py", spark.SOCKET, *arguments)
+
+
+@command("spark-sql")
+def spark_sql(arguments: list[str]) -> None:
+    """[-w WAREHOUSE] SQL...  Run statements in the Spark that `./dev spark` keeps."""
+    python_env.require("test")
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+    os.execve(PYTHON, [str(PYTHON), "-m", "support.spark", f"--socket={spark.SOCKET}", *arguments], environment)
 
 
 @command("format")
 def format_code(arguments: list[str]) -> None:
     """[--changed | FILE...]  Format all code, or what differs from the upstream branch, or the named files."""
     style.format_files(style.select_files(arguments))
+
+
+@command("lint")
+def lint_code(arguments: list[str]) -> None:
+    """[FOLDER...]  Check formatting, types, layering and clang-tidy's rules, everywhere or in some folders."""
+    if failed := lint.lint(arguments):
+        sys.exit(f"./dev lint: {', '.join(failed)} failed.")
 
 
 def _become(program: Path, *arguments: str) -> NoReturn:

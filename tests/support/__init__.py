@@ -1,0 +1,1 @@
+"""Helpers for the tests: comparing rows, and asking other engines what a table holds."""

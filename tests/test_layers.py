@@ -1,0 +1,26 @@
+"""The lint check that keeps the source folders in layers."""
+
+import pytest
+
+from tools.layers import violations
+
+
+@pytest.mark.parametrize(
+    ("folder", "header", "allowed"),
+    [
+        ("table", "lakebed/model/schema.hpp", True),
+        ("table", "lakebed/table/format.hpp", True),
+        ("table", "duckdb/common/types/value.hpp", True),
+        ("sql", "duckdb/planner/binder.hpp", True),
+        ("model", "lakebed/table/format.hpp", False),
+        ("model", "../table/format.hpp", False),
+        ("iceberg", "lakebed/delta/log.hpp", False),
+        ("delta", "lakebed/iceberg/avro.hpp", False),
+        ("table", "duckdb/planner/binder.hpp", False),
+        ("unlisted", "vector", False),
+    ],
+)
+def test_only_forbidden_includes_are_reported(tmp_path, folder, header, allowed):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "file.cpp").write_text(f'#include "{header}"\n')
+    assert len(list(violations(tmp_path))) == (0 if allowed else 1)

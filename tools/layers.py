@@ -1,0 +1,38 @@
+"""Checks that each source folder includes only what the architecture allows."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+# A folder may include those before it.
+LAYERS = ["model", "storage", "parquet", "table", "delta", "iceberg", "catalog", "sql", "ui", "cli"]
+FORMATS = {"delta", "iceberg"}
+# Keeping DuckDB's least stable classes in these folders keeps an upgrade of DuckDB small.
+DUCKDB_INTERNALS = ("duckdb/catalog/", "duckdb/parser/", "duckdb/planner/")
+MAY_USE_DUCKDB_INTERNALS = {"parquet", "sql"}
+
+_INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+
+
+def violations(source_root: Path) -> Iterator[str]:
+    """One message for each forbidden #include in the layers under `source_root`."""
+    for path in sorted(source_root.rglob("*.[ch]pp")):
+        folder = path.relative_to(source_root).parts[0]
+        if folder not in LAYERS:
+            yield f"{path}: lies in none of the folders that tools/layers.py lists"
+            continue
+        for number, line in enumerate(path.read_text().splitlines(), start=1):
+            if (include := _INCLUDE.match(line)) and (reason := _objection(folder, include[1])):
+                yield f"{path}:{number}: {reason}"
+
+
+def _objection(folder: str, header: str) -> str | None:
+    if ".." in header:
+        return 'write the path from the include root, as in "lakebed/model/schema.hpp"'
+    if header.startswith(DUCKDB_INTERNALS) and folder not in MAY_USE_DUCKDB_INTERNALS:
+        return f"{folder}/ may not include DuckDB's planner, parser or catalog"
+    if header.startswith("lakebed/"):
+        other = header.split("/")[1]
+        if other not in LAYERS[: LAYERS.index(folder) + 1] or {folder, other} == FORMATS:
+            return f"{folder}/ may not include {other}/"
+    return None
