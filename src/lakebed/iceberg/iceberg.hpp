@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lakebed/storage/runtime.hpp"
+#include "lakebed/table/format.hpp"
+
+namespace lakebed::iceberg {
+
+// Whether the folder holds Iceberg metadata files, or the path names one. Reads as little as it can.
+bool IsTable(Runtime& runtime, const std::string& path);
+
+// A table's folder, or one of its metadata files for reading only. Reads nothing yet; the table need not exist.
+std::shared_ptr<Format> Open(Runtime& runtime, std::string path);
+
+// A table whose current metadata a catalog names. If it does not exist, it will be created at `new_root`.
+std::shared_ptr<Format> Open(Runtime& runtime, std::shared_ptr<Registration> registration, std::string new_root);
+
+}  // namespace lakebed::iceberg

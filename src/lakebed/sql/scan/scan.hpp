@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "duckdb/function/table_function.hpp"
+#include "duckdb/parser/tableref.hpp"
+#include "lakebed/table/transaction.hpp"
+
+namespace lakebed::sql {
+
+// Virtual columns of every scan, by name. The first two identify a row.
+inline constexpr const char* kFileColumn = "_file_number";  // UBIGINT, for `ScanSource::File`.
+inline constexpr const char* kPositionColumn = "_pos";      // BIGINT
+// BIGINT; NULL unless the table keeps row lineage.
+inline constexpr const char* kRowIdColumn = "_row_id";
+inline constexpr const char* kLastUpdatedColumn = "_last_updated_sequence_number";
+
+// What a scan reads. Safe to share between threads, and between the scans of one statement.
+class ScanSource {
+ public:
+  // Fixed rows, such as an old version. `name` is for EXPLAIN.
+  ScanSource(Runtime& runtime, std::string name, ViewPtr view);
+  // The transaction's view, whose reads are recorded in it. With `rerunnable` each execution of the plan takes the
+  // view anew, and the optimizer learns estimates only, so that the plan still holds after `Transaction::Restart`.
+  ScanSource(std::shared_ptr<Transaction> transaction, bool rerunnable);
+  ~ScanSource();
+
+  ViewPtr view() const;
+  // The file that the scans' current execution numbered so.
+  DataFile File(uint64_t number) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// The scan of `source`, bound. `entry` is the table that it stands for, if any.
+duckdb::TableFunction BindScan(duckdb::ClientContext& context, std::shared_ptr<ScanSource> source,
+                               duckdb::optional_ptr<duckdb::TableCatalogEntry> entry,
+                               duckdb::unique_ptr<duckdb::FunctionData>& bind_data);
+
+// The virtual columns, and the ids of those that identify a row: file, position, then any of row lineage.
+duckdb::virtual_column_map_t ScanVirtualColumns(const TableMetadata& metadata);
+duckdb::vector<duckdb::column_t> ScanRowIdColumns(const TableMetadata& metadata);
+
+// SQL text that scans `source` on any connection of the database, for as long as `source` lives.
+std::string ScanSql(const std::shared_ptr<ScanSource>& source);
+
+void RegisterScan(duckdb::ExtensionLoader& loader);
+
+}  // namespace lakebed::sql

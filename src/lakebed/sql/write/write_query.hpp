@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "lakebed/sql/scan/scan.hpp"
+#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/table/transaction.hpp"
+
+namespace lakebed::sql {
+
+struct RowCounts {
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+};
+
+// Deletes and inserts rows as DML does: by the table's write mode, under its constraints, with its change feed.
+// `deleted` gives `kFileColumn` and `kPositionColumn` of rows of `target`, a scan of the transaction's view.
+// `inserted` gives the table's columns in order. Either may be empty.
+RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::shared_ptr<ScanSource>& target,
+                     const std::string& deleted, const std::string& inserted);
+
+// Writes the live rows of `files`, as the transaction's view lists them, to new files of the current spec near the
+// target size, keeping row lineage. Sorts them by `order_by`, a SQL ORDER BY list, unless it is empty. The caller adds
+// the result to the transaction.
+FileSet RewriteRows(InnerQuery& query, Transaction& transaction, const FileSet& files, const std::string& order_by);
+
+}  // namespace lakebed::sql
