@@ -21,6 +21,7 @@ from tools.layers import violations
     ],
 )
 def test_only_forbidden_includes_are_reported(tmp_path, folder, header, allowed):
-    (tmp_path / folder).mkdir()
-    (tmp_path / folder / "file.cpp").write_text(f'#include "{header}"\n')
-    assert len(list(violations(tmp_path))) == (0 if allowed else 1)
+    source = tmp_path / folder / "file.cpp"
+    source.parent.mkdir()
+    source.write_text(f'#include "{header}"\n')
+    assert len(list(violations(tmp_path, [source]))) == (0 if allowed else 1)

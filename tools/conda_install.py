@@ -7,7 +7,7 @@ from pathlib import Path
 import rattler
 
 # A Python process has already loaded the system's copies. Leaving these out makes a library that needs newer ones
-# fail when we link, instead of when a user imports it.
+# fail in our own tests, instead of when a user imports it.
 COMPILER_RUNTIME = {"libstdcxx", "libstdcxx-ng", "libgcc", "libgcc-ng"}
 
 

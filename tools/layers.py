@@ -14,9 +14,11 @@ MAY_USE_DUCKDB_INTERNALS = {"parquet", "sql"}
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 
 
-def violations(source_root: Path) -> Iterator[str]:
-    """One message for each forbidden #include in the layers under `source_root`."""
-    for path in sorted(source_root.rglob("*.[ch]pp")):
+def violations(source_root: Path, files: list[Path]) -> Iterator[str]:
+    """One message for each forbidden #include in those `files` that lie under `source_root`."""
+    for path in files:
+        if not path.is_relative_to(source_root):
+            continue
         folder = path.relative_to(source_root).parts[0]
         if folder not in LAYERS:
             yield f"{path}: lies in none of the folders that tools/layers.py lists"

@@ -23,7 +23,7 @@ def lint(folders: list[str]) -> list[str]:
         passed["ruff check"] = _passes(BIN / "ruff", "check", "--quiet", *python)
         passed["mypy"] = _passes(BIN / "mypy", "--no-error-summary")
     if cpp := style.cpp_files(files):
-        passed["layers"] = _layers_pass()
+        passed["layers"] = _layers_pass(cpp)
         passed["clang-format"] = _passes(BIN / "clang-format", "--dry-run", "--Werror", *cpp)
         passed["clang-tidy"] = _clang_tidy_passes(cpp)
     return [name for name, ok in passed.items() if not ok]
@@ -36,8 +36,8 @@ def _passes(*command: str | Path) -> bool:
     return result.returncode == 0
 
 
-def _layers_pass() -> bool:
-    violations = list(layers.violations(ROOT / "src" / "lakebed"))
+def _layers_pass(files: list[Path]) -> bool:
+    violations = list(layers.violations(ROOT / "src" / "lakebed", files))
     for violation in violations:
         print(violation)
     return not violations
@@ -52,6 +52,6 @@ def _clang_tidy_passes(files: list[Path]) -> bool:
     units = [Path(entry["file"]) for entry in json.loads((directory / "compile_commands.json").read_text())]
     names = [str(path.relative_to(ROOT)) for path in files]
     wanted = [unit for unit in units if unit in files or any(name in unit.read_text() for name in names)]
-    tidy = [BIN / "clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"-p={directory}"]
+    tidy: list[str | Path] = [BIN / "clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"-p={directory}"]
     with ThreadPoolExecutor(build.JOBS) as pool:
         return all(list(pool.map(lambda unit: _passes(*tidy, unit), wanted)))

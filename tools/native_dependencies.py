@@ -16,7 +16,7 @@ def conda_prefix(python: Path, name: str, specs: list[str], *, system_runtime: b
     prefix = CACHE / name
     options = ["--system-runtime"] if system_runtime else []
     script = ROOT / "tools" / "conda_install.py"
-    provide(prefix / f"{name}.stamp", specs, lambda: run(python, script, prefix, *specs, *options))
+    provide(prefix / f"{name}.stamp", specs, lambda merged: run(python, script, prefix, *merged, *options))
     return prefix
 
 
@@ -29,7 +29,7 @@ def libraries(python: Path) -> Path:
 def duckdb_headers(python: Path) -> Path:
     """DuckDB's source tree, cut down to its headers. The wheel has the compiled library but none of these."""
     folder = CACHE / f"duckdb-{DUCKDB_VERSION}"
-    provide(folder / "headers.stamp", [DUCKDB_SOURCE_SHA256], lambda: _unpack_duckdb_headers(python, folder))
+    provide(folder / "headers.stamp", [DUCKDB_SOURCE_SHA256], lambda _: _unpack_duckdb_headers(python, folder))
     return folder
 
 

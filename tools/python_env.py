@@ -4,7 +4,6 @@ import importlib.util
 import sys
 import tempfile
 import tomllib
-from functools import partial
 from pathlib import Path
 
 from tools.workspace import CACHE, PYTHON_VERSION, ROOT, provide, run
@@ -17,11 +16,14 @@ SITE_PACKAGES = VENV / "lib" / f"python{PYTHON_VERSION}" / "site-packages"
 
 def require(*groups: str) -> None:
     """Installs the dependency groups that are missing or have changed."""
-    provide(VENV / "pip.stamp", [], _create)
+    provide(VENV / "pip.stamp", [], lambda _: _create())
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
     for group in groups:
-        install = partial(run, PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *declared[group])
-        provide(VENV / f"{group}.stamp", declared[group], install)
+        provide(VENV / f"{group}.stamp", declared[group], _install)
+
+
+def _install(requirements: list[str]) -> None:
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
 
 
 def _create() -> None:

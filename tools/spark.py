@@ -19,5 +19,5 @@ def require() -> None:
     project = ROOT / "tools" / "spark-jars.xml"
     jars = CACHE / f"spark-jars-{hashlib.sha256(project.read_bytes()).hexdigest()[:12]}"
     copy = ["dependency:copy-dependencies", f"-DoutputDirectory={jars}", "-DincludeScope=runtime"]
-    provide(jars / "jars.stamp", [], lambda: run("mvn", "--batch-mode", "--quiet", "--file", project, *copy))
+    provide(jars / "jars.stamp", [], lambda _: run("mvn", "--batch-mode", "--quiet", "--file", project, *copy))
     os.environ["LAKEBED_SPARK_JARS"] = str(jars)

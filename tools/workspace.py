@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,18 +29,25 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def provide(stamp: Path, wanted: Iterable[str], install: Callable[[], None]) -> None:
-    """Calls `install` unless the `stamp` file says that an earlier call covered everything `wanted`."""
-    lines = set(wanted)
+def provide(stamp: Path, wanted: Iterable[str], install: Callable[[list[str]], None]) -> None:
+    """Calls `install` with package specifications, unless the `stamp` file already lists all those `wanted`.
+
+    Packages that other checkouts asked for stay in the list, so that two checkouts do not undo each other's set-up.
+    """
+    specs = list(wanted)
+
+    def recorded() -> list[str]:
+        return stamp.read_text().splitlines() if stamp.exists() else []
 
     def is_current() -> bool:
-        return stamp.exists() and lines <= set(stamp.read_text().splitlines())
+        return stamp.exists() and set(specs) <= set(recorded())
 
     if is_current():
         return
     with locked(stamp.parent):
         if not is_current():
             print(f"Setting up {stamp.stem} in {stamp.parent}", file=sys.stderr)
-            stamp.unlink(missing_ok=True)
-            install()
-            stamp.write_text("\n".join(sorted(lines)))
+            newest_by_name = {re.split(r"[ =<>!~\[]", spec)[0]: spec for spec in recorded() + specs}
+            merged = sorted(newest_by_name.values())
+            install(merged)
+            stamp.write_text("\n".join(merged))
