@@ -27,7 +27,7 @@ Value TextAfterPrefix(std::string prefix) {
     size_t last = prefix.size() - 1;
     while (last > 0 && ContinuesCodePoint(prefix[last])) --last;
     int size = 0;
-    int32_t next = duckdb::Utf8Proc::UTF8ToCodepoint(&prefix[last], size) + 1;
+    int32_t next = duckdb::Utf8Proc::UTF8ToCodepoint(&prefix[last], size, prefix.size() - last) + 1;
     prefix.resize(last);
     if (next > kLastCodePoint) continue;
     std::array<char, 4> encoded{};
