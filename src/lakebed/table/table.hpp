@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,14 @@ struct Table {
   std::shared_ptr<Registration> registration;
   // Nothing may be written, not even a lease.
   bool read_only = false;
+  // Whether a DROP has closed the table's log with a tombstone, which the format takes for damage. May be empty.
+  std::function<bool()> is_dropped;
+  // Called once the commit that creates the table has landed. If it throws, that commit's files must stay. May be
+  // empty.
+  std::function<void()> on_created;
+
+  // Use this in place of `Format::Latest`: it is also null for a table that is being dropped.
+  SnapshotPtr Latest(const std::string& branch = "") const;
 };
 
 using TablePtr = std::shared_ptr<const Table>;
