@@ -5,6 +5,9 @@
 
 namespace lakebed {
 
+// The folder within a table where Lakebed keeps what no reader needs. Other engines ignore it.
+inline constexpr std::string_view kOwnFolder = "_lakebed";
+
 // One spelling for each file: `/a/b` for `file:/a/b`, `file:///a//b/` or a relative path, and `s3://` for `s3a://`.
 // Resolves `.` and `..` as text. Decodes no percent signs.
 std::string CanonicalPath(std::string_view path);
