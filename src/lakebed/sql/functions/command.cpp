@@ -1,0 +1,180 @@
+#include "lakebed/sql/functions/command.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "duckdb/common/string_util.hpp"
+#include "duckdb/function/table_function.hpp"
+#include "lakebed/model/error.hpp"
+
+namespace lakebed::sql {
+namespace {
+
+using duckdb::ClientContext;
+
+struct CommandInfo : duckdb::TableFunctionInfo {
+  explicit CommandInfo(Command definition) : command(std::move(definition)) {}
+  Command command;
+};
+
+struct CommandCall : duckdb::TableFunctionData {
+  CommandCall(const Command& called, Arguments given) : command(called), arguments(std::move(given)) {}
+  bool SupportStatementCache() const override { return false; }
+
+  const Command& command;
+  Arguments arguments;
+};
+
+struct CommandProgress : duckdb::GlobalTableFunctionState {
+  bool started = false;
+  std::function<ResultRows()> more;
+  ResultRows rows;
+  size_t next = 0;
+};
+
+std::string ParameterNames(const Command& command) {
+  std::string names;
+  for (const Parameter& parameter : command.parameters) names += (names.empty() ? "" : ", ") + parameter.name;
+  return names;
+}
+
+Value CastArgument(ClientContext& context, const Command& command, const Parameter& parameter, const Value& value) {
+  if (parameter.type.id() == LogicalTypeId::ANY) return value;
+  try {
+    return value.CastAs(context, parameter.type);
+  } catch (const duckdb::Exception&) {
+    throw Error(ErrorKind::kInvalidInput, command.name, " needs a ", parameter.type.ToString(), " for ", parameter.name,
+                ", not ", value.ToSQLString());
+  }
+}
+
+Arguments MatchArguments(ClientContext& context, const Command& command, const duckdb::TableFunctionBindInput& input) {
+  const auto& parameters = command.parameters;
+  if (input.inputs.size() > parameters.size()) {
+    throw Error(ErrorKind::kInvalidInput, "Too many arguments: ", command.name, " takes ", ParameterNames(command));
+  }
+  std::map<std::string, Value> values;
+  const auto add = [&](const Parameter& parameter, const Value& value) {
+    if (value.IsNull()) return;
+    if (!values.emplace(parameter.name, CastArgument(context, command, parameter, value)).second) {
+      throw Error(ErrorKind::kInvalidInput, command.name, " was given ", parameter.name, " twice");
+    }
+  };
+  for (size_t i = 0; i < input.inputs.size(); ++i) add(parameters[i], input.inputs[i]);
+  for (const auto& named : input.named_parameters) {
+    const auto parameter = std::ranges::find_if(parameters, [&](const auto& each) { return named.first == each.name; });
+    if (parameter == parameters.end()) {
+      throw Error(ErrorKind::kInvalidInput, command.name, " has no parameter ", named.first.GetIdentifierName(),
+                  "; it takes ", ParameterNames(command));
+    }
+    add(*parameter, named.second);
+  }
+  for (const Parameter& parameter : parameters) {
+    if (parameter.required && !values.contains(parameter.name)) {
+      throw Error(ErrorKind::kInvalidInput, command.name, " needs a value for ", parameter.name);
+    }
+  }
+  return Arguments(std::move(values));
+}
+
+duckdb::unique_ptr<duckdb::FunctionData> BindCommand(ClientContext& context, duckdb::TableFunctionBindInput& input,
+                                                     duckdb::vector<LogicalType>& types,
+                                                     duckdb::vector<duckdb::Identifier>& names) {
+  const Command& command = input.info->Cast<CommandInfo>().command;
+  auto call = duckdb::make_uniq<CommandCall>(command, MatchArguments(context, command, input));
+  for (const auto& column : command.columns_for ? command.columns_for(context, call->arguments) : command.columns) {
+    names.emplace_back(column.name);
+    types.push_back(column.type);
+  }
+  return call;
+}
+
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartCommand(ClientContext&, duckdb::TableFunctionInitInput&) {
+  return duckdb::make_uniq<CommandProgress>();
+}
+
+void RunCommand(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+  const auto& call = input.bind_data->Cast<CommandCall>();
+  auto& progress = input.global_state->Cast<CommandProgress>();
+  if (!std::exchange(progress.started, true)) {
+    if (call.command.stream) {
+      progress.more = call.command.stream(context, call.arguments);
+    } else {
+      progress.rows = call.command.run(context, call.arguments);
+    }
+  }
+  if (progress.more && progress.next == progress.rows.size()) {
+    progress.rows = progress.more();
+    progress.next = 0;
+  }
+  const size_t end = std::min<size_t>(progress.rows.size(), progress.next + STANDARD_VECTOR_SIZE);
+  for (; progress.next < end; ++progress.next) {
+    for (size_t column = 0; column < output.ColumnCount(); ++column) {
+      duckdb::Vector& values = output.data[column];
+      values.Append(progress.rows[progress.next].at(column).DefaultCastAs(values.GetType()));
+    }
+  }
+}
+
+// Without its identity in the serialized plan, the optimizer could take two different calls for the same.
+void RefuseToSerialize(duckdb::Serializer&, duckdb::optional_ptr<duckdb::FunctionData>,
+                       const duckdb::BoundTableFunction&) {
+  throw duckdb::NotImplementedException("A Lakebed command cannot be serialized");
+}
+
+}  // namespace
+
+Parameter TableParameter() { return {"table", TextList(), true}; }
+
+LogicalType TextList() { return LogicalType::LIST(LogicalType::VARCHAR); }
+
+Value Arguments::Get(const std::string& name) const { return Has(name) ? values_.at(name) : Value(); }
+
+std::optional<int64_t> Arguments::Integer(const std::string& name) const {
+  return Has(name) ? std::optional(values_.at(name).GetValue<int64_t>()) : std::nullopt;
+}
+
+bool Arguments::Flag(const std::string& name) const { return Has(name) && values_.at(name).GetValue<bool>(); }
+
+std::string Arguments::Text(const std::string& name) const { return Has(name) ? values_.at(name).ToString() : ""; }
+
+std::vector<std::string> Arguments::Texts(const std::string& name) const {
+  std::vector<std::string> texts;
+  if (!Has(name)) return texts;
+  for (const Value& text : duckdb::ListValue::GetChildren(values_.at(name))) {
+    if (text.IsNull()) throw Error(ErrorKind::kInvalidInput, "The list given for ", name, " may not hold NULL");
+    texts.push_back(text.ToString());
+  }
+  return texts;
+}
+
+void RegisterCommand(duckdb::ExtensionLoader& loader, Command command) {
+  duckdb::TableFunction function(duckdb::Identifier(command.name), {}, RunCommand, BindCommand, StartCommand);
+  function.GetSignature().AddArgs("arguments", LogicalType::ANY).AddKwargs("options", LogicalType::ANY);
+  function.serialize = RefuseToSerialize;
+  function.verify_serialization = false;
+  function.function_info = duckdb::make_shared_ptr<CommandInfo>(std::move(command));
+  loader.RegisterFunction(std::move(function));
+}
+
+Value IntegerValue(std::optional<int64_t> number) {
+  return number ? Value::BIGINT(*number) : Value(LogicalType::BIGINT);
+}
+
+Value TimeValue(Millis time) { return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(time * 1000)); }
+
+Value TextListValue(const std::vector<std::string>& texts) {
+  return Value::LIST(LogicalType::VARCHAR, duckdb::vector<Value>(texts.begin(), texts.end()));
+}
+
+Value PropertiesValue(const Properties& properties) {
+  duckdb::vector<Value> keys;
+  duckdb::vector<Value> values;
+  for (const auto& [key, value] : properties) {
+    keys.emplace_back(key);
+    values.emplace_back(value);
+  }
+  return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(values));
+}
+
+}  // namespace lakebed::sql
