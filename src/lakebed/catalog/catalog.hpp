@@ -10,6 +10,8 @@ namespace lakebed {
 
 // The schema that every catalog starts in.
 inline constexpr const char* kDefaultSchema = "default";
+// How long a dropped table can be taken back.
+inline constexpr Millis kUndropWindow = Millis{7} * 24 * 60 * 60 * 1000;
 
 struct TableName {
   // The levels of a nested schema are joined by dots.
@@ -38,7 +40,7 @@ class Catalog {
 
   virtual std::vector<std::string> ListTables(const std::string& schema) = 0;
   // Null when there is none. A table that was found before comes back with its caches, and may by now have been
-  // dropped, in which case its format's `Latest` is null and `Forget` must be called before looking again.
+  // dropped, in which case its `Latest` is null and `Forget` must be called before looking again.
   virtual TablePtr Find(const TableName& name) = 0;
   virtual void Forget(const TableName& name) = 0;
   // Where a new table would go. Nothing is written, and the name does not exist, until a commit creates the table.

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 #include <utility>
 
 #include "lakebed/model/error.hpp"
@@ -223,6 +224,42 @@ class LocalStorage : public Storage {
     };
     RunInParallel((paths.size() + kBatch - 1) / kBatch, delete_batch, /*waits=*/false);
     return deleted;
+  }
+
+  void Copy(const std::string& from, const std::string& to) override {
+    std::error_code unused;
+    std::filesystem::create_directories(ParentOf(to), unused);
+    // A link fails when the name is taken, across file systems, and to another user's file.
+    if (linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      Storage::Copy(from, to);
+    }
+  }
+
+  void Move(const std::string& from, const std::string& to) override {
+    std::error_code unused;
+    std::filesystem::create_directories(ParentOf(to), unused);
+    if (rename(from.c_str(), to.c_str()) != 0) {
+      ThrowSystemError(Concat("move ", from, " to"), to);
+    }
+    syncer_.SyncDirectory(ParentOf(to));
+    SyncDirectory(std::string(ParentOf(from)));
+  }
+
+  void SyncDirectory(const std::string& directory) override {
+    if (const Descriptor opened(directory, O_RDONLY | O_DIRECTORY); opened) {
+      opened.Sync();
+    }
+  }
+
+  void RemoveEmptyDirectories(const std::string& directory) override {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
+      if (!entry->is_symlink(error) && entry->is_directory(error)) {
+        RemoveEmptyDirectories(entry->path());
+      }
+    }
+    rmdir(directory.c_str());
   }
 
   std::unique_ptr<Turn> TakeTurn(const std::string& table_root) override { return turns_.Take(table_root); }

@@ -83,6 +83,20 @@ int64_t StorageRouter::Delete(std::span<const std::string> paths) {
   return deleted;
 }
 
+void StorageRouter::Copy(const std::string& from, const std::string& to) {
+  StoreFor(from) == StoreFor(to) ? StoreFor(from)->Copy(from, to) : Storage::Copy(from, to);
+}
+
+void StorageRouter::Move(const std::string& from, const std::string& to) {
+  StoreFor(from) == StoreFor(to) ? StoreFor(from)->Move(from, to) : Storage::Move(from, to);
+}
+
+void StorageRouter::SyncDirectory(const std::string& directory) { StoreFor(directory)->SyncDirectory(directory); }
+
+void StorageRouter::RemoveEmptyDirectories(const std::string& directory) {
+  StoreFor(directory)->RemoveEmptyDirectories(directory);
+}
+
 std::unique_ptr<Turn> StorageRouter::TakeTurn(const std::string& table_root) {
   return StoreFor(table_root)->TakeTurn(table_root);
 }

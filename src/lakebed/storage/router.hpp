@@ -30,6 +30,10 @@ class StorageRouter : public Storage {
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override;
   void Replace(const std::string& path, std::string_view bytes) override;
   int64_t Delete(std::span<const std::string> paths) override;
+  void Copy(const std::string& from, const std::string& to) override;
+  void Move(const std::string& from, const std::string& to) override;
+  void SyncDirectory(const std::string& directory) override;
+  void RemoveEmptyDirectories(const std::string& directory) override;
   std::unique_ptr<Turn> TakeTurn(const std::string& table_root) override;
   bool IsRemote(const std::string& path) const override;
 

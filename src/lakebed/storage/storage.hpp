@@ -78,6 +78,16 @@ class Storage {
   // Returns how many of the files were there, where the store tells; a missing one is no error.
   virtual int64_t Delete(std::span<const std::string> paths) = 0;
 
+  // The defaults of these four suit a store without directories.
+  // Creates or replaces `to` atomically, by a hard link or within the store if it can. Not durable until `Sync`.
+  virtual void Copy(const std::string& from, const std::string& to);
+  // Renames a directory atomically and durably, to a path that is free.
+  virtual void Move(const std::string& from, const std::string& to);
+  // Makes the deletions in the directory durable.
+  virtual void SyncDirectory(const std::string& directory) {}
+  // Removes the directories below `directory` that hold no file, and then it too if it is empty. Never fails.
+  virtual void RemoveEmptyDirectories(const std::string& directory) {}
+
   // Waits for this machine's earlier writers of the table, but only so long, since one may be stopped. May be null.
   virtual std::unique_ptr<Turn> TakeTurn(const std::string& table_root) = 0;
   // Whether each call at this path is a round trip, so that one listing beats probing.

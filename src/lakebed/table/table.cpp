@@ -8,7 +8,7 @@ SnapshotPtr Table::Latest(const std::string& branch) const {
   try {
     return format->Latest(branch);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCorrupt || !is_dropped) {
+    if (error.kind() == ErrorKind::kStorage || !is_dropped) {
       throw;
     }
   }

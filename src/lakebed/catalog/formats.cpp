@@ -1,0 +1,124 @@
+#include "lakebed/catalog/formats.hpp"
+
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "lakebed/catalog/catalog.hpp"
+#include "lakebed/catalog/names.hpp"
+#include "lakebed/catalog/table_log.hpp"
+#include "lakebed/delta/delta.hpp"
+#include "lakebed/iceberg/iceberg.hpp"
+#include "lakebed/model/error.hpp"
+#include "lakebed/storage/path.hpp"
+
+namespace lakebed {
+namespace {
+
+// The number before the first dot.
+std::optional<int64_t> LeadingVersion(std::string_view name) {
+  int64_t version = 0;
+  const char* end = name.data() + name.size();
+  const auto [rest, error] = std::from_chars(name.data(), end, version);
+  const bool valid = error == std::errc() && rest != end && *rest == '.' && version >= 0 && version < INT64_MAX;
+  return valid ? std::optional(version) : std::nullopt;
+}
+
+constexpr FormatKind kDeltaKind{
+    .name = "delta",
+    .is_table = delta::IsTable,
+    .open = delta::Open,
+    .is_movable = true,
+    .log_folder = "_delta_log",
+    .is_log_file = [](std::string_view) { return true; },
+    .version_of = LeadingVersion,
+    .commit_name =
+        [](int64_t version) {
+          const std::string digits = std::to_string(version);
+          return std::string(20 - digits.size(), '0') + digits + ".json";
+        },
+};
+
+// Manifests are no part of the log: running readers need them, and their names never recur.
+constexpr FormatKind kIcebergKind{
+    .name = "iceberg",
+    .is_table = iceberg::IsTable,
+    .open = iceberg::Open,
+    .is_movable = false,
+    .log_folder = "metadata",
+    .is_log_file =
+        [](std::string_view name) {
+          return name.find(".metadata.json") != std::string_view::npos ||
+                 name.find("version-hint.text") != std::string_view::npos;
+        },
+    .version_of =
+        [](std::string_view name) { return name.starts_with('v') ? LeadingVersion(name.substr(1)) : std::nullopt; },
+    .commit_name = [](int64_t version) { return Concat("v", version, ".metadata.json"); },
+};
+
+constexpr std::array kFormatKinds{kDeltaKind, kIcebergKind};
+
+}  // namespace
+
+std::span<const FormatKind> AllFormats() { return kFormatKinds; }
+
+const FormatKind* FindFormat(std::string_view name) {
+  for (const FormatKind& kind : kFormatKinds) {
+    if (SameName(kind.name, name)) {
+      return &kind;
+    }
+  }
+  return nullptr;
+}
+
+const FormatKind& RequireFormat(std::string_view name) {
+  const FormatKind* kind = name.empty() ? kFormatKinds.data() : FindFormat(name);
+  if (kind == nullptr) {
+    throw Error(ErrorKind::kInvalidInput, "There is no table format \"", name, "\". Use delta or iceberg.");
+  }
+  return *kind;
+}
+
+const FormatKind* DetectFormat(Runtime& runtime, const std::string& path) {
+  for (const FormatKind& kind : kFormatKinds) {
+    if (kind.is_table(runtime, path)) {
+      return &kind;
+    }
+  }
+  return nullptr;
+}
+
+const FormatKind& RequireTableAt(Runtime& runtime, const std::string& path, const std::string& expected) {
+  const FormatKind* kind = DetectFormat(runtime, path);
+  if (kind == nullptr) {
+    throw Error(ErrorKind::kNotFound, "There is no table at ", path,
+                " to adopt. To create one there, list its columns or add AS and a query.");
+  }
+  if (!expected.empty() && &RequireFormat(expected) != kind) {
+    throw Error(ErrorKind::kInvalidInput, "The table at ", path, " is in the ", kind->name, " format, not ", expected,
+                ". Name that format instead.");
+  }
+  return *kind;
+}
+
+void RequireNoTableAt(Runtime& runtime, const std::string& path) {
+  if (const FormatKind* kind = DetectFormat(runtime, path)) {
+    throw Error(ErrorKind::kAlreadyExists, "A table in the ", kind->name, " format already exists at ", path,
+                ". Choose another location, or adopt it with CREATE TABLE name LOCATION '...' and no columns.");
+  }
+}
+
+Table TableAt(Runtime& runtime, const FormatKind& kind, const std::string& path, std::string name, bool read_only) {
+  return {.runtime = runtime,
+          .format = kind.open(runtime, path),
+          .name = std::move(name),
+          .read_only = read_only,
+          .is_dropped = [&runtime, path] { return TableLog(runtime, path).FindTombstone().has_value(); }};
+}
+
+std::string FormatAt(Runtime& runtime, const std::string& path) {
+  const FormatKind* kind = DetectFormat(runtime, CanonicalPath(path));
+  return kind != nullptr ? std::string(kind->name) : "";
+}
+
+}  // namespace lakebed
