@@ -28,8 +28,8 @@ struct CommitResult {
 };
 
 // One table within one transaction: a fixed snapshot, what was read from it, and the changes to publish as one commit.
-// Destroying it uncommitted deletes the files that it wrote. `RecordRead` and `NewFilePath` may be called from any
-// thread; everything else from one at a time.
+// Destroying it uncommitted deletes the files that it wrote. Several threads may read and change it at once, but
+// `Commit` and `Restart` need it to themselves.
 class Transaction {
  public:
   // Starts at the head of the branch (empty: main). The table need not exist.
@@ -61,7 +61,8 @@ class Transaction {
   void RemoveFiles(FileSet files);
   void DeleteRows(const DataFile& file, const RowSet& rows);
   void AddChangeFiles(FileSet files);
-  // Replaces files by others with the same live rows. It conflicts only with commits that touch those files.
+  // Replaces files by others with the same live rows. It conflicts only with commits that touch those files, and
+  // cannot share a transaction with a change of rows.
   void RewriteFiles(FileSet removed, FileSet added);
   // Records a new high-water mark. It conflicts only with another change of that column.
   void AdvanceIdentity(FieldId column, int64_t high_water_mark);
