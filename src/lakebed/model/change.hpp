@@ -109,6 +109,9 @@ struct CommitRecord {
   std::optional<bool> blind;
   // False when the commit is known to have left the rows as they were.
   bool changes_rows = true;
+  // Whether the commit itself created, altered, replaced or restored the table. An Iceberg snapshot may also differ
+  // from the one before in a schema that was set between the two.
+  bool sets_metadata = false;
   std::string user_id;
   std::string isolation_level;
   std::string engine;

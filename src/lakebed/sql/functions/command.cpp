@@ -5,6 +5,7 @@
 
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/function/table_function.hpp"
+#include "duckdb/planner/binder.hpp"
 #include "lakebed/model/error.hpp"
 
 namespace lakebed::sql {
@@ -89,6 +90,12 @@ duckdb::unique_ptr<duckdb::FunctionData> BindCommand(ClientContext& context, duc
   return call;
 }
 
+duckdb::unique_ptr<duckdb::TableRef> BindAsQuery(ClientContext& context, duckdb::TableFunctionBindInput& input) {
+  const Command& command = input.info->Cast<CommandInfo>().command;
+  input.binder->SetAlwaysRequireRebind();
+  return command.query(context, MatchArguments(context, command, input));
+}
+
 duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartCommand(ClientContext&, duckdb::TableFunctionInitInput&) {
   return duckdb::make_uniq<CommandProgress>();
 }
@@ -151,6 +158,7 @@ std::vector<std::string> Arguments::Texts(const std::string& name) const {
 void RegisterCommand(duckdb::ExtensionLoader& loader, Command command) {
   duckdb::TableFunction function(duckdb::Identifier(command.name), {}, RunCommand, BindCommand, StartCommand);
   function.GetSignature().AddArgs("arguments", LogicalType::ANY).AddKwargs("options", LogicalType::ANY);
+  if (command.query) function.bind_replace = BindAsQuery;
   function.serialize = RefuseToSerialize;
   function.verify_serialization = false;
   function.function_info = duckdb::make_shared_ptr<CommandInfo>(std::move(command));

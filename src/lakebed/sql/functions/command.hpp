@@ -61,6 +61,8 @@ struct Command {
   std::function<ResultColumns(duckdb::ClientContext&, const Arguments&)> columns_for = nullptr;
   // In place of `run`, for a long result: returns a function that gives the next rows, and none at the end.
   std::function<std::function<ResultRows()>(duckdb::ClientContext&, const Arguments&)> stream = nullptr;
+  // In place of all of these, for a function that stands for a query. Called at each binding.
+  std::function<duckdb::unique_ptr<duckdb::TableRef>(duckdb::ClientContext&, const Arguments&)> query = nullptr;
 };
 
 void RegisterCommand(duckdb::ExtensionLoader& loader, Command command);
