@@ -63,6 +63,8 @@ struct TableMetadata {
   // Tells this table from another that is made later at the same path.
   std::string id;
   Schema schema;
+  // The highest id that a field ever had, where the format counts them. Only the format reads it.
+  FieldId last_field_id = 0;
   // Every spec that a file may have been written with, and the one for new files.
   std::vector<PartitionSpec> specs;
   PartitionSpec spec;
