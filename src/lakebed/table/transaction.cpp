@@ -91,6 +91,8 @@ Transaction::~Transaction() = default;
 
 const Table& Transaction::table() const { return *state_->table; }
 
+const std::string& Transaction::branch() const { return state_->branch; }
+
 const SnapshotPtr& Transaction::base() const { return state_->base; }
 
 ViewPtr Transaction::view() const {

@@ -37,6 +37,7 @@ class Transaction {
   ~Transaction();
 
   const Table& table() const;
+  const std::string& branch() const;
   // Null when there was no table.
   const SnapshotPtr& base() const;
   // The base under the changes so far; later changes do not alter it. Null when there is no table.

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakebed/sql/history/undo_request.hpp"
+#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/table/row_difference.hpp"
+#include "lakebed/table/transaction.hpp"
+
+namespace lakebed::sql {
+
+struct UndoCounts {
+  int64_t inserted = 0;
+  int64_t deleted = 0;
+  int64_t updated = 0;
+  // Left as later commits made them.
+  int64_t kept = 0;
+};
+
+// What an UNDO would do to the rows. It works in temporary tables of `kind` and the shape's columns, which spill:
+//
+//   undone      the rows that the version inserted and deleted
+//   changes     the rows that the UNDO inserts, deletes and updates
+//   conflicts   the rows that stand in its way, of the kinds `conflict` and `duplicate`
+//
+// It reads what the version changed and what has changed since, and the rest of the table only to confirm a conflict.
+class UndoPlan {
+ public:
+  // Without `for_showing` it may leave the tables out, where positions tell all.
+  UndoPlan(duckdb::ClientContext& context, const UndoRequest& request, bool for_showing);
+
+  // Throws, showing the rows, if the UNDO must not go ahead.
+  void CheckNoConflicts() const;
+  // Adds the change, and what it depends on, to a transaction that is at the request's head.
+  void ApplyTo(Transaction& transaction) const;
+
+  const UndoCounts& counts() const { return counts_; }
+  // The connection that holds the tables.
+  const std::shared_ptr<InnerQuery>& query() const { return query_; }
+
+ private:
+  bool TakeAppendedRows(const RowDifference& difference);
+  void DecideByWholeRows();
+  void FindRowsToDelete(const std::vector<std::string>& written_paths);
+  void RecordReads(Transaction& transaction) const;
+  std::string ShowConflicts(const char* kind) const;
+
+  const UndoRequest& request_;
+  std::shared_ptr<InnerQuery> query_;
+  bool has_tables_ = false;
+  std::vector<FileRows> to_delete_;
+  // A later MERGE that may have made the deleted rows again, with other values.
+  std::optional<Version> suspect_merge_;
+  UndoCounts counts_;
+};
+
+}  // namespace lakebed::sql
