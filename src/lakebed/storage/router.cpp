@@ -97,6 +97,12 @@ void StorageRouter::RemoveEmptyDirectories(const std::string& directory) {
   StoreFor(directory)->RemoveEmptyDirectories(directory);
 }
 
+void StorageRouter::Authorize(const Grant& grant) {
+  if (Serves(grant.prefix)) {
+    StoreFor(grant.prefix)->Authorize(grant);
+  }
+}
+
 std::unique_ptr<Turn> StorageRouter::TakeTurn(const std::string& table_root) {
   return StoreFor(table_root)->TakeTurn(table_root);
 }

@@ -34,6 +34,7 @@ class StorageRouter : public Storage {
   void Move(const std::string& from, const std::string& to) override;
   void SyncDirectory(const std::string& directory) override;
   void RemoveEmptyDirectories(const std::string& directory) override;
+  void Authorize(const Grant& grant) override;
   std::unique_ptr<Turn> TakeTurn(const std::string& table_root) override;
   bool IsRemote(const std::string& path) const override;
 

@@ -52,6 +52,16 @@ class Turn {
   virtual ~Turn() = default;
 };
 
+// What a catalog hands out for reaching one table's files.
+struct Grant {
+  // The folder that it holds for.
+  std::string prefix;
+  // Under Iceberg's names, such as `s3.access-key-id`.
+  Properties settings;
+  // Asks the catalog again, which answers with a new grant.
+  std::function<void()> renew;
+};
+
 // The one I/O seam. Paths are absolute and canonical (see `CanonicalPath`); directories come into being as needed.
 // Failures throw kStorage. Safe to share between threads.
 class Storage {
@@ -87,6 +97,9 @@ class Storage {
   virtual void SyncDirectory(const std::string& directory) {}
   // Removes the directories below `directory` that hold no file, and then it too if it is empty. Never fails.
   virtual void RemoveEmptyDirectories(const std::string& directory) {}
+
+  // Uses the grant for the paths in its folder from now on. A store that needs no credentials ignores it.
+  virtual void Authorize(const Grant& grant) {}
 
   // Waits for this machine's earlier writers of the table, but only so long, since one may be stopped. May be null.
   virtual std::unique_ptr<Turn> TakeTurn(const std::string& table_root) = 0;

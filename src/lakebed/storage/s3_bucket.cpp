@@ -1,0 +1,117 @@
+#include "lakebed/storage/s3_bucket.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "lakebed/model/error.hpp"
+#include "lakebed/storage/network.hpp"
+#include "lakebed/storage/system.hpp"
+
+namespace lakebed {
+namespace {
+
+// A store that answers may just be busy. One that does not is more likely a wrong address, and the user is waiting.
+constexpr std::chrono::seconds kBusyPatience{20};
+constexpr std::chrono::seconds kSilencePatience{3};
+constexpr int kLeastS3Attempts = 3;
+constexpr int64_t kFirstS3WaitMs = 10;
+constexpr int64_t kLongestS3WaitMs = 1'000;
+constexpr int kMostRegionChanges = 3;
+
+// The SDK gives the status of a reply that broke off, too.
+bool IsNetworkFailure(const Aws::S3::S3Error& error) {
+  return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION;
+}
+
+}  // namespace
+
+int StatusOf(const Aws::S3::S3Error& error) {
+  return IsNetworkFailure(error) ? -1 : static_cast<int>(error.GetResponseCode());
+}
+
+bool LeavesDoubt(const Aws::S3::S3Error& error) {
+  return IsNetworkFailure(error) || (StatusOf(error) >= 500 && StatusOf(error) != 501);
+}
+
+bool S3Backoff::Wait(const Aws::S3::S3Error& error) {
+  if (IsNetworkFailure(error)) {
+    return WaitWithin(kSilencePatience);
+  }
+  // A 409 says that another conditional request for the key is under way.
+  const int status = StatusOf(error);
+  return (LeavesDoubt(error) || status == 408 || status == 409 || status == 429 || error.ShouldRetry()) &&
+         WaitForBusyStore();
+}
+
+bool S3Backoff::WaitForBusyStore() { return WaitWithin(kBusyPatience); }
+
+bool S3Backoff::WaitWithin(std::chrono::seconds patience) {
+  if (++failures_ >= kLeastS3Attempts && std::chrono::steady_clock::now() - start_ > patience) {
+    return false;
+  }
+  const int64_t ceiling = std::min(kLongestS3WaitMs, kFirstS3WaitMs << std::min(failures_ - 1, 20));
+  std::this_thread::sleep_for(std::chrono::milliseconds(ceiling / 2 + SystemRandom() % (ceiling / 2)));
+  return true;
+}
+
+S3Bucket::S3Bucket(std::string name, S3Settings settings) : name_(std::move(name)), settings_(std::move(settings)) {}
+
+std::shared_ptr<const S3Connection> S3Bucket::connection() {
+  const std::lock_guard lock(mutex_);
+  if (!connection_) {
+    connection_ = std::make_shared<S3Connection>(ConnectToS3(settings_));
+  }
+  return connection_;
+}
+
+bool S3Bucket::FollowRegion(const S3Connection& used, const Aws::S3::S3Error& error) {
+  const auto& headers = error.GetResponseHeaders();
+  const auto region = headers.find("x-amz-bucket-region");
+  const int status = StatusOf(error);
+  if ((status != 301 && status != 307 && status != 400) || region == headers.end() || region->second.empty() ||
+      region->second == used.region) {
+    return false;
+  }
+  const std::lock_guard lock(mutex_);
+  if (settings_.region != region->second) {
+    if (++region_changes_ > kMostRegionChanges) {
+      return false;
+    }
+    settings_.region = region->second;
+    connection_.reset();
+  }
+  return true;
+}
+
+void S3Bucket::Fail(std::string_view action, std::string_view path, const Aws::S3::S3Error& error) {
+  const std::shared_ptr<const S3Connection> used = connection();
+  const std::string store = used->endpoint.empty() ? "Amazon S3 in " + used->region : WithoutSecrets(used->endpoint);
+  const int status = StatusOf(error);
+  const std::string& code = error.GetExceptionName();
+  // A store's own message is left out when it is about credentials, since it may quote them.
+  const std::string answer = Concat(store, " answered ", status, code.empty() ? "" : " ", code);
+  std::string reason;
+  if (IsNetworkFailure(error)) {
+    reason = Concat(store, " could not be reached (", error.GetMessage(), "). Check the endpoint and the network.");
+  } else if (error.GetErrorType() == Aws::S3::S3Errors::NO_SUCH_BUCKET) {
+    reason = Concat("the bucket ", name_, " does not exist at ", store, ". Create it, or correct the path.");
+  } else if (status == 401 || status == 403 || (status == 400 && code.empty()) ||
+             code.find("Token") != std::string::npos || code.starts_with("Authorization")) {
+    reason = Concat(answer, used->anonymous ? ", and no credentials were found." : ": it refused the credentials.",
+                    " Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use CREATE SECRET (TYPE s3, ...), with a "
+                    "key that has access to this path.");
+  } else if (status < 0) {
+    reason = Concat("the request to ", store, " could not be made. Check the bucket's name and the endpoint.");
+  } else {
+    reason = Concat(answer, ": ", error.GetMessage());
+  }
+  if (!LeavesDoubt(error) || !is_known_to_exist) {
+    // The user may now correct the environment.
+    const std::lock_guard lock(mutex_);
+    connection_.reset();
+  }
+  throw Error(ErrorKind::kStorage, "Cannot ", action, " ", path, ": ", reason);
+}
+
+}  // namespace lakebed

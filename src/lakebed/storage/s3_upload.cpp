@@ -1,0 +1,230 @@
+#include "lakebed/storage/s3_upload.hpp"
+
+#include <aws/core/utils/stream/PreallocatedStreamBuf.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
+
+#include <deque>
+#include <future>
+#include <utility>
+
+#include "lakebed/model/error.hpp"
+#include "lakebed/storage/path.hpp"
+#include "lakebed/storage/system.hpp"
+
+namespace lakebed {
+namespace {
+
+namespace s3 = Aws::S3::Model;
+using Aws::S3::S3Client;
+
+// Equal parts, as some stores demand. With S3's 10,000 parts a file can have 80 GB.
+constexpr size_t kPartBytes = 8 << 20;
+constexpr size_t kMostPartsInFlight = 4;
+constexpr size_t kLargestProbeBytes = 256 << 10;
+// The user metadata by which a writer knows its own object.
+constexpr const char* kAttemptKey = "lakebed-attempt";
+
+// A request's body over bytes that it does not own.
+class BodyStream : public Aws::IOStream {
+ public:
+  explicit BodyStream(std::string_view bytes)
+      : Aws::IOStream(&buffer_),
+        buffer_(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), bytes.size()) {}
+
+ private:
+  Aws::Utils::Stream::PreallocatedStreamBuf buffer_;
+};
+
+// With an `attempt`, only if the key is free.
+s3::PutObjectOutcome SendPut(const S3Client& client, const S3Object& object, std::string_view bytes,
+                             const std::string& attempt = "") {
+  auto request = object.NewRequest<s3::PutObjectRequest>();
+  request.SetBody(std::make_shared<BodyStream>(bytes));
+  request.SetContentType("application/octet-stream");
+  if (!attempt.empty()) {
+    request.SetIfNoneMatch("*");
+    request.AddMetadata(kAttemptKey, attempt);
+  }
+  return client.PutObject(request);
+}
+
+s3::HeadObjectOutcome SendHead(const S3Object& object) {
+  return object.bucket->Retry(
+      [&](const S3Client& client) { return client.HeadObject(object.NewRequest<s3::HeadObjectRequest>()); });
+}
+
+bool NeedsConditionTest(S3Bucket& bucket) {
+  return bucket.conditions == S3Bucket::Conditions::kUntested && !bucket.connection()->endpoint.empty();
+}
+
+// Writes an object again that already holds these bytes, which is harmless if the store ignores the condition.
+void TestConditions(const S3Object& object, std::string_view bytes) {
+  const auto outcome =
+      object.bucket->Retry([&](const S3Client& client) { return SendPut(client, object, bytes, "test"); });
+  if (outcome.IsSuccess() || StatusOf(outcome.GetError()) == 501) {
+    object.bucket->conditions = S3Bucket::Conditions::kIgnored;
+  } else if (StatusOf(outcome.GetError()) == 412) {
+    object.bucket->conditions = S3Bucket::Conditions::kObeyed;
+  } else {
+    object.bucket->Fail("write", object.path, outcome.GetError());
+  }
+}
+
+void RequireConditions(const S3Object& object) {
+  if (NeedsConditionTest(*object.bucket)) {
+    const std::string name = Concat(".", SystemRandom(), ".tmp");
+    const size_t name_length = NameOf(object.path).size();
+    const S3Object probe{object.bucket, object.key.substr(0, object.key.size() - name_length) + name,
+                         JoinPath(ParentOf(object.path), name)};
+    PutS3Object(probe, name);
+    TestConditions(probe, name);
+    // A key that may write but not delete leaves the probe behind, hidden.
+    probe.bucket->Retry(
+        [&](const S3Client& client) { return client.DeleteObject(probe.NewRequest<s3::DeleteObjectRequest>()); });
+  }
+  if (object.bucket->conditions == S3Bucket::Conditions::kIgnored) {
+    throw Error(ErrorKind::kUnsupported, "Cannot write ", object.path,
+                ": the store ignores If-None-Match, so writers could overwrite each other's commits. Use a store with "
+                "conditional writes, or keep Iceberg tables there through a SQL or REST catalog.");
+  }
+}
+
+class S3OutputFile : public OutputFile {
+ public:
+  explicit S3OutputFile(S3Object object) : object_(std::move(object)) {}
+
+  ~S3OutputFile() override {
+    in_flight_.clear();  // Waits for them: a part that arrived after the abort would stay.
+    if (!upload_id_.empty()) {
+      auto request = object_.NewRequest<s3::AbortMultipartUploadRequest>();
+      request.SetUploadId(upload_id_);
+      object_.bucket->Retry([&](const S3Client& client) { return client.AbortMultipartUpload(request); });
+    }
+  }
+
+  void Append(std::string_view bytes) override {
+    size_ += bytes.size();
+    while (!bytes.empty()) {
+      if (part_.size() == kPartBytes) {
+        SendPart();
+      }
+      const std::string_view piece = bytes.substr(0, kPartBytes - part_.size());
+      part_.append(piece);
+      bytes.remove_prefix(piece.size());
+    }
+  }
+
+  void Close() override {
+    if (!upload_id_.empty()) {
+      Complete();
+      return;
+    }
+    PutS3Object(object_, part_);
+    // A commit usually follows. Testing with this file saves it two requests.
+    if (part_.size() <= kLargestProbeBytes && NeedsConditionTest(*object_.bucket)) {
+      TestConditions(object_, part_);
+    }
+  }
+
+ private:
+  void SendPart() {
+    if (upload_id_.empty()) {
+      auto request = object_.NewRequest<s3::CreateMultipartUploadRequest>();
+      request.SetContentType("application/octet-stream");
+      const auto start = [&](const S3Client& client) { return client.CreateMultipartUpload(request); };
+      upload_id_ = object_.Require("write", start).GetUploadId();
+    }
+    AwaitParts(kMostPartsInFlight - 1);
+    const int number = static_cast<int>(done_.GetParts().size() + in_flight_.size()) + 1;
+    in_flight_.push_back(std::async(std::launch::async, [this, number, bytes = std::exchange(part_, {})] {
+      const auto upload = [&](const S3Client& client) {
+        auto request = object_.NewRequest<s3::UploadPartRequest>();
+        request.SetUploadId(upload_id_);
+        request.SetPartNumber(number);
+        request.SetBody(std::make_shared<BodyStream>(bytes));
+        return client.UploadPart(request);
+      };
+      return s3::CompletedPart().WithPartNumber(number).WithETag(object_.Require("write", upload).GetETag());
+    }));
+  }
+
+  void AwaitParts(size_t most_left) {
+    while (in_flight_.size() > most_left) {
+      std::future<s3::CompletedPart> oldest = std::move(in_flight_.front());
+      in_flight_.pop_front();
+      done_.AddParts(oldest.get());
+    }
+  }
+
+  void Complete() {
+    SendPart();
+    AwaitParts(0);
+    auto request = object_.NewRequest<s3::CompleteMultipartUploadRequest>();
+    request.SetUploadId(upload_id_);
+    request.SetMultipartUpload(done_);
+    const auto outcome =
+        object_.bucket->Retry([&](const S3Client& client) { return client.CompleteMultipartUpload(request); });
+    // An upload is gone once it is complete, which is all that a second request hears if the first reply was lost.
+    const auto head =
+        !outcome.IsSuccess() && StatusOf(outcome.GetError()) == 404 ? SendHead(object_) : s3::HeadObjectOutcome();
+    if (!outcome.IsSuccess() && !(head.IsSuccess() && head.GetResult().GetContentLength() == size_)) {
+      object_.bucket->Fail("write", object_.path, outcome.GetError());
+    }
+    upload_id_.clear();
+  }
+
+  const S3Object object_;
+  int64_t size_ = 0;
+  std::string part_;
+  // Empty unless an upload in parts is open.
+  std::string upload_id_;
+  s3::CompletedMultipartUpload done_;
+  std::deque<std::future<s3::CompletedPart>> in_flight_;
+};
+
+}  // namespace
+
+void PutS3Object(const S3Object& object, std::string_view bytes) {
+  object.Require("write", [&](const S3Client& client) { return SendPut(client, object, bytes); });
+}
+
+std::unique_ptr<OutputFile> CreateS3Object(S3Object object) {
+  return std::make_unique<S3OutputFile>(std::move(object));
+}
+
+Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {
+  RequireConditions(object);
+  const std::string attempt = Concat(SystemRandom(), "-", SystemRandom());
+  bool in_doubt = false;
+  const auto outcome = object.bucket->Retry([&](const S3Client& client) {
+    auto sent = SendPut(client, object, bytes, attempt);
+    in_doubt |= !sent.IsSuccess() && LeavesDoubt(sent.GetError());
+    return sent;
+  });
+  if (outcome.IsSuccess()) {
+    return Outcome::kPublished;
+  }
+  if (StatusOf(outcome.GetError()) != 412) {
+    if (in_doubt) {
+      return Outcome::kUnknown;
+    }
+    object.bucket->Fail("write", object.path, outcome.GetError());
+  }
+  // The winner may be an earlier request of ours. Even without a failure that we saw: libcurl and proxies send a
+  // request again when a connection that they reused breaks.
+  const auto winner = SendHead(object);
+  if (!winner.IsSuccess()) {
+    return Outcome::kUnknown;
+  }
+  const auto& metadata = winner.GetResult().GetMetadata();
+  const auto author = metadata.find(kAttemptKey);
+  return author != metadata.end() && author->second == attempt ? Outcome::kPublished : Outcome::kLost;
+}
+
+}  // namespace lakebed
