@@ -1,0 +1,65 @@
+#include "lakebed/parquet/reader.hpp"
+
+#include "lakebed/parquet/file_scan.hpp"
+
+namespace lakebed::parquet {
+namespace {
+
+void TakeStoredIds(Field& field, const StoredColumn& column) {
+  field.id = column.identifier.IsNull() ? kNewField : column.GetIdentifierFieldId();
+  const auto& parts = field.type.id() == LogicalTypeId::MAP ? column.children.at(0).children : column.children;
+  for (size_t i = 0; i < field.children.size(); ++i) TakeStoredIds(field.children[i], parts.at(i));
+}
+
+void VisitFile(Runtime& runtime, const TableMetadata* table, const DataFile& file, const Schema& schema,
+               const ChunkVisitor& visit, bool parallel) {
+  const auto context = NewContext(runtime);
+  ScanRequest request{.context = *context, .storage = runtime.storage(), .schema = schema, .table = table};
+  const size_t width = schema.fields.size();
+  for (size_t i = 0; i < width; ++i) request.columns.push_back({.field = duckdb::ColumnIndex(i)});
+  request.columns.push_back({.kind = ScanColumn::Kind::kPosition});
+
+  const auto scan = std::make_shared<FileScan>(request, file, RowSet());
+  const auto visit_row_group = [&](size_t) {
+    FileScan::Cursor cursor;
+    duckdb::DataChunk fields;
+    fields.InitializeEmpty(schema.Types());
+    scan->VisitRowGroup(cursor, [&](duckdb::DataChunk& rows) {
+      for (size_t i = 0; i < width; ++i) fields.data[i].Reference(rows.data[i]);
+      fields.SetChildCardinality(rows.size());
+      visit(fields, rows.GetValue(width, 0).GetValue<int64_t>());
+      return true;
+    });
+  };
+  if (parallel) return runtime.ParallelFor(scan->RowGroups(), visit_row_group, runtime.storage().IsRemote(file.path));
+  for (size_t group = 0; group < scan->RowGroups(); ++group) visit_row_group(group);
+}
+
+}  // namespace
+
+FileSummary Summarize(Runtime& runtime, const std::string& path, int64_t size) {
+  const auto context = NewContext(runtime);
+  try {
+    const StoredFile file(*context, runtime.storage(), path, size, "");
+    FileSummary summary{.row_count = file.row_count()};
+    for (const StoredColumn& column : file.columns()) {
+      TakeStoredIds(summary.schema.fields.emplace_back(Field::Of(column.name.GetIdentifierName(), column.type)),
+                    column);
+    }
+    return summary;
+  } catch (...) {
+    RethrowForFile(path);
+  }
+}
+
+void ReadFile(Runtime& runtime, const std::string& path, int64_t size, const Schema& schema, const ChunkVisitor& visit,
+              bool parallel) {
+  VisitFile(runtime, nullptr, {.path = path, .size = size}, schema, visit, parallel);
+}
+
+void ReadDataFile(Runtime& runtime, const TableMetadata& metadata, const DataFile& file, const Schema& schema,
+                  const ChunkVisitor& visit) {
+  VisitFile(runtime, &metadata, file, schema, visit, false);
+}
+
+}  // namespace lakebed::parquet
