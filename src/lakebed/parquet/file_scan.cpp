@@ -44,25 +44,17 @@ bool MayComeFromExpression(const std::exception& exception) {
 
 }  // namespace
 
+LogicalType VirtualType(ScanColumn::Kind kind) {
+  if (kind == ScanColumn::Kind::kFileNumber) return LogicalType::UBIGINT;
+  if (kind == ScanColumn::Kind::kFilePath) return LogicalType::VARCHAR;
+  return kind == ScanColumn::Kind::kNothing ? LogicalType::BOOLEAN : LogicalType::BIGINT;
+}
+
 duckdb::vector<LogicalType> ScanRequest::Types() const {
   duckdb::vector<LogicalType> types;
   for (const ScanColumn& column : columns) {
-    switch (column.kind) {
-      case ScanColumn::Kind::kField:
-        types.push_back(schema.fields[column.field.GetPrimaryIndex()].type);
-        break;
-      case ScanColumn::Kind::kFileNumber:
-        types.emplace_back(LogicalType::UBIGINT);
-        break;
-      case ScanColumn::Kind::kFilePath:
-        types.emplace_back(LogicalType::VARCHAR);
-        break;
-      case ScanColumn::Kind::kNothing:
-        types.emplace_back(LogicalType::BOOLEAN);
-        break;
-      default:
-        types.emplace_back(LogicalType::BIGINT);
-    }
+    const bool is_field = column.kind == ScanColumn::Kind::kField;
+    types.push_back(is_field ? schema.fields[column.field.GetPrimaryIndex()].type : VirtualType(column.kind));
   }
   return types;
 }

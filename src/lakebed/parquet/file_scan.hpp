@@ -21,6 +21,9 @@ struct ScanColumn {
   duckdb::ColumnIndex field;
 };
 
+// The type of any kind of column but a field.
+LogicalType VirtualType(ScanColumn::Kind kind);
+
 // What to read from each file of a scan. It must outlive the reading.
 struct ScanRequest {
   duckdb::ClientContext& context;

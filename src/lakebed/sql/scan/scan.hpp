@@ -1,8 +1,10 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "duckdb/function/table_function.hpp"
 #include "duckdb/parser/tableref.hpp"
@@ -16,6 +18,7 @@ inline constexpr const char* kPositionColumn = "_pos";      // BIGINT
 // BIGINT; NULL unless the table keeps row lineage.
 inline constexpr const char* kRowIdColumn = "_row_id";
 inline constexpr const char* kLastUpdatedColumn = "_last_updated_sequence_number";
+inline constexpr const char* kPathColumn = "_file";  // VARCHAR
 
 // What a scan reads. Safe to share between threads, and between the scans of one statement.
 class ScanSource {
@@ -24,12 +27,28 @@ class ScanSource {
   ScanSource(Runtime& runtime, std::string name, ViewPtr view);
   // The transaction's view, whose reads are recorded in it. With `rerunnable` each execution of the plan takes the
   // view anew, and the optimizer learns estimates only, so that the plan still holds after `Transaction::Restart`.
-  ScanSource(std::shared_ptr<Transaction> transaction, bool rerunnable);
+  // Scans are then bound with the columns of `pending`, if given, which the transaction must have before they start.
+  ScanSource(std::shared_ptr<Transaction> transaction, bool rerunnable,
+             std::optional<TableMetadata> pending = std::nullopt);
   ~ScanSource();
 
   ViewPtr view() const;
   // The file that the scans' current execution numbered so.
   DataFile File(uint64_t number) const;
+
+  // The rest is for the scan itself.
+  // Returns the id under which `Find` gives the source.
+  static uint64_t Publish(const std::shared_ptr<ScanSource>& source);
+  // Null when no such source lives.
+  static std::shared_ptr<ScanSource> Find(uint64_t id);
+  Runtime& runtime() const;
+  const std::string& name() const;
+  bool rerunnable() const;
+  const std::optional<TableMetadata>& pending() const;
+  // Null for fixed rows.
+  Transaction* transaction() const;
+  // A number for each file. A path keeps its number, which from now on stands for the file as it is listed here.
+  std::vector<uint64_t> Number(const std::shared_ptr<const FileSet>& files);
 
  private:
   struct State;
@@ -45,7 +64,7 @@ duckdb::TableFunction BindScan(duckdb::ClientContext& context, std::shared_ptr<S
 duckdb::virtual_column_map_t ScanVirtualColumns(const TableMetadata& metadata);
 duckdb::vector<duckdb::column_t> ScanRowIdColumns(const TableMetadata& metadata);
 
-// SQL text that scans `source` on any connection of the database, for as long as `source` lives.
+// SQL text for a FROM clause that scans `source` on any connection of the database, for as long as `source` lives.
 std::string ScanSql(const std::shared_ptr<ScanSource>& source);
 
 void RegisterScan(duckdb::ExtensionLoader& loader);
