@@ -1,0 +1,301 @@
+#include "simulator/schedule.hpp"
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include "lakebed/iceberg/iceberg.hpp"
+#include "lakebed/model/error.hpp"
+#include "simulator/fiber.hpp"
+#include "simulator/referee.hpp"
+#include "simulator/simulated_catalog.hpp"
+#include "support/simulated_runtime.hpp"
+
+namespace lakebed::test {
+namespace {
+
+constexpr int64_t kMostCalls = 100'000;
+constexpr int kTurnPatience = 100;
+constexpr std::array kCallNames = {"read",  "read part", "stat",    "list",    "create", "append",
+                                   "close", "sync",      "publish", "replace", "delete"};
+constexpr std::array kFaultNames = {"none", "refused",    "reply lost", "request lost",
+                                    "late", "sent twice", "not synced"};
+
+struct Process {
+  std::unique_ptr<Fiber> fiber;
+  TablePtr table;
+  Run* run = nullptr;
+  // Its calls have no effect until it has unwound, and then it starts afresh.
+  bool is_dead = false;
+  bool met_fault = false;
+};
+
+class SimulatedTurn : public Turn {
+ public:
+  explicit SimulatedTurn(bool& is_taken) : is_taken_(is_taken) { is_taken_ = true; }
+  ~SimulatedTurn() override { is_taken_ = false; }
+
+ private:
+  bool& is_taken_;
+};
+
+class Schedule {
+ public:
+  Schedule(const std::string& format, uint64_t seed, Tally& tally, bool verbose)
+      : runtime_(seed),
+        dice_(runtime_),
+        setting_(Setting::Choose(format, dice_)),
+        root_(Concat("memory://", format, seed)),
+        referee_([this] { return OpenTable(); }),
+        maker_(setting_, referee_.versions(), dice_),
+        tally_(tally),
+        verbose_(verbose) {
+    store().is_remote = setting_.is_remote;
+    store().before_call = [this](Call call, const std::string& path) { return BeforeCall(call, path); };
+    runtime_.on_sleep = [this] { LetOthersRun(); };
+    if (setting_.takes_turns) store().take_turn = [this] { return TakeTurn(); };
+  }
+
+  Verdict Play() {
+    Note(setting_);
+    if (setting_.starts_with_table) RunAlone(maker_.Fill());
+    RunProcesses();
+    while (DeliverLate()) {
+    }
+    RunAlone(maker_.Fill());  // Once the faults stop, commits go through.
+    if (!any_fault_) Judge([&] { referee_.JudgeLeftovers(store().Paths()); });
+    CutPower();
+    Judge([&] { referee_.JudgeHistory(); });
+    return std::move(verdict_);
+  }
+
+ private:
+  MemoryStorage& store() { return runtime_.memory(); }
+
+  TablePtr OpenTable() {
+    if (!setting_.has_catalog) return runtime_.Open(setting_.format, root_ + "/t");
+    const auto entry = std::make_shared<SimulatedCatalog>(store(), root_ + "/catalog");
+    return std::make_shared<Table>(Table{runtime_, iceberg::Open(runtime_, entry, root_ + "/t"), "t", entry});
+  }
+
+  void RunAlone(Statement statement) {
+    Process process;
+    current_ = &process;
+    if (!RunTransaction(process, {std::move(statement)})) Violate("A commit failed with nothing in its way");
+    current_ = nullptr;
+  }
+
+  void RunProcesses() {
+    processes_.resize(setting_.processes);
+    std::vector<Process*> running;
+    for (Process& process : processes_) {
+      process.fiber = std::make_unique<Fiber>([this, &process] {
+        for (int count = 0; count < setting_.transactions_each; ++count) {
+          RunTransaction(process, maker_.NextTransaction());
+        }
+      });
+      running.push_back(&process);
+    }
+    while (!running.empty()) {
+      current_ = running[dice_.Below(running.size())];
+      current_->fiber->Resume();
+      NoticePublish();
+      if (std::exchange(current_, nullptr)->fiber->finished()) {
+        std::erase_if(running, [](const Process* process) { return process->fiber->finished(); });
+      }
+      if (dice_.Percent(15)) DeliverLate();
+    }
+  }
+
+  // Returns whether it succeeded. After a conflict it may run again, holding the turn, as a lone statement does.
+  bool RunTransaction(Process& process, const std::vector<Statement>& statements) {
+    if (!process.table || std::exchange(process.is_dead, false)) process.table = OpenTable();
+    std::optional<Transaction> transaction;
+    for (;;) {
+      process.met_fault = false;
+      Run& run = *(process.run = &runs_.emplace_back(Run{"run" + std::to_string(runs_.size()), statements}));
+      run.began = referee_.now();
+      try {
+        const CommitResult result = Execute(process, transaction, run);
+        Report(run, result.committed ? "committed" : "changed nothing");
+        if (!process.is_dead) Judge([&] { referee_.JudgeSuccess(run, result); });
+        return true;
+      } catch (const Error& error) {
+        JudgeError(process, run, error);
+        if (error.kind() != ErrorKind::kConflict || process.is_dead || dice_.Percent(50)) return false;
+      } catch (const std::exception& exception) {
+        if (!process.met_fault) Violate(Concat(run.name, " failed: ", MessageOf(exception)));
+        return false;
+      }
+    }
+  }
+
+  CommitResult Execute(Process& process, std::optional<Transaction>& transaction, Run& run) {
+    if (transaction) {
+      transaction->Restart(/*keep_turn=*/true);
+    } else {
+      transaction.emplace(process.table);
+    }
+    if (!transaction->base()) run.statements.insert(run.statements.begin(), maker_.Create());
+    ToyEngine engine(*transaction);
+    for (const Statement& statement : run.statements) {
+      Note(run.name, ": ", statement.text);
+      statement.run(engine);
+      transaction->RecordOperation({.name = "WRITE", .message = run.name});
+    }
+    const SnapshotPtr base = transaction->base();
+    const CommitResult result = transaction->Commit();
+    if (result.committed && base && result.previous != base->version()) ++tally_["committed on a newer version"];
+    return result;
+  }
+
+  void JudgeError(const Process& process, Run& run, const Error& error) {
+    const ErrorKind kind = error.kind();
+    const bool is_unknown = kind == ErrorKind::kCommitUnknown;
+    Report(run, process.is_dead                ? "died"
+                : kind == ErrorKind::kConflict ? "conflicted"
+                : is_unknown                   ? "unknown"
+                                               : "failed");
+    Note("  ", error.message());
+    if (process.is_dead) return;
+    const bool has_cause = kind == ErrorKind::kConflict || kind == ErrorKind::kConstraint ||
+                           (process.met_fault && (is_unknown || kind == ErrorKind::kStorage)) ||
+                           (setting_.forgets_quickly && is_unknown);
+    if (!has_cause) Violate(run.name + " failed without cause: " + error.message());
+    if (!is_unknown) Judge([&] { referee_.JudgeRejection(run, kind == ErrorKind::kConflict); });
+  }
+
+  Fault BeforeCall(Call call, const std::string& path) {
+    if (is_judging_) return Fault::kNone;
+    NoticePublish();
+    Process& process = *current_;
+    ++runtime_.now;
+    if (++calls_ > kMostCalls) Violate("The schedule makes no progress");
+    // DuckDB may hold a lock while it reads or writes a Parquet file.
+    const bool is_in_duckdb = path.ends_with(".parquet") && call != Call::kCreate && call != Call::kSync;
+    if (process.fiber && !is_in_duckdb) {
+      if (dice_.Percent(setting_.switch_percent)) LetOthersRun();
+      MaybeCrash(process);
+    }
+    const bool is_over = process.is_dead || !verdict_.violation.empty();
+    const Fault fault = is_over ? Fault::kRefused : process.fiber ? ChooseFault(call) : Fault::kNone;
+    if (verbose_ || (fault != Fault::kNone && !is_over)) {
+      Note("    ", process.run->name, " ", kCallNames.at(static_cast<size_t>(call)), " ", path,
+           ", fault: ", kFaultNames.at(static_cast<size_t>(fault)));
+    }
+    process.met_fault |= fault != Fault::kNone;
+    any_fault_ |= fault != Fault::kNone;
+    if (call == Call::kPublish) {
+      ++tally_[std::string("publish with fault: ") + kFaultNames.at(static_cast<size_t>(fault))];
+      publisher_ = process.run;
+      if (fault == Fault::kLate) late_publishers_.push_back(process.run);
+    }
+    return fault;
+  }
+
+  Fault ChooseFault(Call call) const {
+    const int64_t permille = call == Call::kPublish ? 10 * setting_.publish_fault_percent : setting_.fault_permille;
+    if (setting_.faults.empty() || dice_.Below(1000) >= permille) return Fault::kNone;
+    return setting_.faults[dice_.Below(setting_.faults.size())];
+  }
+
+  void MaybeCrash(Process& process) {
+    if (process.is_dead) return;
+    if (dice_.Below(1000) < setting_.kill_permille) {
+      Report(*process.run, "killed");
+      process.is_dead = true;
+    } else if (dice_.Below(1000) < setting_.power_cut_permille) {
+      Report(*process.run, "lost power");
+      CutPower();
+    }
+  }
+
+  void CutPower() {
+    for (Process& process : processes_) process.is_dead = true;
+    late_publishers_.clear();
+    store().PowerCut([&] { return runtime_.Random(); });
+    Judge([&] { referee_.NoticePowerCut(); });
+  }
+
+  void LetOthersRun() {
+    if (!is_judging_ && current_->fiber) current_->fiber->Yield();
+  }
+
+  std::unique_ptr<Turn> TakeTurn() {
+    for (int waits = 0; is_turn_taken_ && waits < kTurnPatience; ++waits) LetOthersRun();
+    return is_turn_taken_ ? nullptr : std::make_unique<SimulatedTurn>(is_turn_taken_);
+  }
+
+  bool DeliverLate() {
+    if (!store().DeliverLate()) return false;
+    publisher_ = late_publishers_.front();
+    late_publishers_.pop_front();
+    if (store().published() != published_) Report(*publisher_, "landed late");
+    return true;
+  }
+
+  // Runs before anything else can happen to the store, so that the referee sees each commit on its own.
+  void NoticePublish() {
+    if (std::exchange(published_, store().published()) == store().published()) return;
+    Judge([&] { referee_.NoticePublish(*publisher_); });
+  }
+
+  void Judge(const std::function<void()>& check) {
+    if (!verdict_.violation.empty()) return;
+    is_judging_ = true;
+    try {
+      check();
+    } catch (const std::exception& exception) {
+      Violate(MessageOf(exception));
+    }
+    is_judging_ = false;
+  }
+
+  // Not thrown, since Lakebed would take that for a failure of the store.
+  void Violate(std::string violation) {
+    if (!verdict_.violation.empty()) return;
+    Note("VIOLATION");
+    verdict_.violation = std::move(violation);
+  }
+
+  void Report(const Run& run, const char* event) {
+    NoticePublish();
+    ++tally_[event];
+    Note(run.name, " ", event);
+  }
+
+  template <typename... Parts>
+  void Note(const Parts&... parts) {
+    if (verdict_.violation.empty()) verdict_.trace += Concat(parts..., "\n");
+  }
+
+  SimulatedRuntime runtime_;
+  Dice dice_;
+  Setting setting_;
+  std::string root_;
+  Referee referee_;
+  StatementMaker maker_;
+  Tally& tally_;
+  bool verbose_;
+
+  std::vector<Process> processes_;
+  Process* current_ = nullptr;
+  std::deque<Run> runs_;
+  Run* publisher_ = nullptr;
+  std::deque<Run*> late_publishers_;
+  int64_t published_ = 0;
+  int64_t calls_ = 0;
+  bool is_turn_taken_ = false;
+  bool is_judging_ = false;
+  bool any_fault_ = false;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict RunSchedule(const std::string& format, uint64_t seed, Tally& tally, bool verbose) {
+  return Schedule(format, seed, tally, verbose).Play();
+}
+
+}  // namespace lakebed::test
