@@ -45,6 +45,8 @@ class OpenTable : public std::enable_shared_from_this<OpenTable> {
   Transaction& BeginWrite(duckdb::ClientContext& context);
   // Call after it. Records the operation with the connection's user and message, and outside BEGIN ... COMMIT commits.
   CommitResult EndWrite(duckdb::ClientContext& context, Operation operation);
+  // Commits what was recorded, outside BEGIN ... COMMIT.
+  CommitResult Commit(duckdb::ClientContext& context);
 
  private:
   LakeCatalog& catalog_;

@@ -14,6 +14,10 @@ struct RowCounts {
   int64_t inserted = 0;
   int64_t updated = 0;
   int64_t deleted = 0;
+  // Unchanged rows that were written again, because their file was.
+  int64_t copied = 0;
+
+  int64_t Total() const { return inserted + updated + deleted; }
 };
 
 // Deletes and inserts rows as DML does: by the table's write mode, under its constraints, with its change feed.
@@ -26,5 +30,8 @@ RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::sha
 // target size, keeping row lineage. Sorts them by `order_by`, a SQL ORDER BY list, unless it is empty. The caller adds
 // the result to the transaction.
 FileSet RewriteRows(InnerQuery& query, Transaction& transaction, const FileSet& files, const std::string& order_by);
+
+// Likewise for the rows of any view with the table's current schema.
+FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const std::string& order_by);
 
 }  // namespace lakebed::sql

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "duckdb/catalog/catalog_entry.hpp"
+#include "duckdb/transaction/transaction.hpp"
+#include "duckdb/transaction/transaction_manager.hpp"
+#include "lakebed/sql/catalog/open_table.hpp"
+
+namespace lakebed::sql {
+
+// One DuckDB transaction's use of one catalog. It opens each table once, so that every statement sees one snapshot.
+class LakeTransaction : public duckdb::Transaction {
+ public:
+  LakeTransaction(duckdb::TransactionManager& manager, duckdb::ClientContext& context, LakeCatalog& catalog);
+
+  static LakeTransaction& Get(duckdb::ClientContext& context, LakeCatalog& catalog);
+
+  // Null when there is no such table.
+  std::shared_ptr<OpenTable> Find(const TableName& name, const std::string& branch = "");
+  // The place for a table that does not exist yet.
+  std::shared_ptr<OpenTable> Place(const TableName& name, const Placement& placement);
+  // The schema's tables, with those that this transaction created.
+  std::vector<std::string> ListTables(const std::string& schema);
+  void CreateSchema(const std::string& schema);
+
+  // Throws unless changes to `table` could be published together with those made so far.
+  void CheckCanChange(OpenTable& table);
+  // Keeps an entry that DuckDB borrows, until the next query.
+  duckdb::CatalogEntry& Keep(duckdb::unique_ptr<duckdb::CatalogEntry> entry);
+
+  void Commit();
+  void Rollback() noexcept;
+
+ private:
+  std::shared_ptr<OpenTable> Open(const TableName& name, const std::string& branch);
+
+  LakeCatalog& catalog_;
+  std::recursive_mutex mutex_;
+  // By schema, table and branch.
+  std::map<std::tuple<std::string, std::string, std::string>, std::shared_ptr<OpenTable>> tables_;
+  std::vector<std::string> created_schemas_;
+  std::vector<duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
+  duckdb::transaction_t entries_query_ = 0;
+};
+
+class LakeTransactionManager : public duckdb::TransactionManager {
+ public:
+  LakeTransactionManager(duckdb::AttachedDatabase& database, LakeCatalog& catalog);
+
+  duckdb::Transaction& StartTransaction(duckdb::ClientContext& context) override;
+  duckdb::ErrorData CommitTransaction(duckdb::ClientContext& context, duckdb::Transaction& transaction) override;
+  void RollbackTransaction(duckdb::Transaction& transaction) override;
+  // Every commit is durable on its own, so there is nothing to do.
+  void Checkpoint(duckdb::ClientContext& /*context*/, bool /*force*/) override {}
+
+ private:
+  std::unique_ptr<LakeTransaction> Take(duckdb::Transaction& transaction);
+
+  LakeCatalog& catalog_;
+  std::mutex mutex_;
+  std::map<duckdb::Transaction*, std::unique_ptr<LakeTransaction>> transactions_;
+};
+
+}  // namespace lakebed::sql

@@ -1,0 +1,43 @@
+#include "lakebed/sql/extension.hpp"
+
+#include <mutex>
+#include <string>
+
+#include "duckdb/main/database.hpp"
+#include "duckdb/main/extension.hpp"
+#include "duckdb/main/extension/extension_loader.hpp"
+#include "duckdb_static_extension.h"
+#include "lakebed/parquet/file_system.hpp"
+#include "lakebed/sql/catalog/attach.hpp"
+#include "lakebed/sql/grammar/grammar.hpp"
+#include "lakebed/sql/scan/scan.hpp"
+#include "lakebed/sql/write/planner_hooks.hpp"
+#include "lakebed/storage/router.hpp"
+
+namespace lakebed::sql {
+namespace {
+
+class LakebedExtension : public duckdb::Extension {
+ public:
+  std::string Name() override { return "lakebed"; }
+
+  void Load(duckdb::ExtensionLoader& loader) override {
+    auto router = std::make_shared<StorageRouter>();
+    auto runtime = std::make_shared<Runtime>(router, loader.GetDatabaseInstance());
+    parquet::RegisterFileSystem(*runtime);
+    RegisterCatalog(loader, runtime);
+    RegisterScan(loader);
+    RegisterWrites(loader);
+    RegisterGrammar(loader);
+  }
+};
+
+}  // namespace
+}  // namespace lakebed::sql
+
+extern "C" void lakebed_register() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    duckdb_register_static_extension(&duckdb::StaticExtensionDescriber<lakebed::sql::LakebedExtension>::Describe);
+  });
+}

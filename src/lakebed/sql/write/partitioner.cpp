@@ -1,0 +1,67 @@
+#include "lakebed/sql/write/partitioner.hpp"
+
+#include "duckdb/common/vector/flat_vector.hpp"
+#include "duckdb/common/vector/struct_vector.hpp"
+#include "lakebed/model/error.hpp"
+
+namespace lakebed::sql {
+
+Partitioner::Partitioner(const Schema& schema, const std::vector<PartitionField>& fields) {
+  duckdb::vector<LogicalType> types;
+  for (const PartitionField& field : fields) {
+    Source& source = sources_.emplace_back(Source{{}, field.transform});
+    const std::vector<const Field*> path = schema.PathTo(field.source_id);
+    if (path.empty()) {
+      // A field that was dropped from the partitioning may have outlived its column.
+      if (field.transform.kind != Transform::Kind::kVoid) {
+        throw Error(ErrorKind::kCorrupt, "The table has no column for its partition field ", field.name);
+      }
+    }
+    const std::vector<Field>* siblings = &schema.fields;
+    for (const Field* step : path) {
+      source.path.push_back(static_cast<size_t>(step - siblings->data()));
+      siblings = &step->children;
+    }
+    types.push_back(path.empty() ? LogicalType::INTEGER : field.transform.ResultType(path.back()->type));
+    modifiers_.emplace_back(duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST);
+  }
+  values_.Initialize(duckdb::Allocator::DefaultAllocator(), types);
+  keys_.Initialize(duckdb::Allocator::DefaultAllocator(), {LogicalType::BLOB});
+}
+
+void Partitioner::Compute(duckdb::DataChunk& rows) {
+  values_.Reset();
+  keys_.Reset();
+  for (size_t index = 0; index < sources_.size(); ++index) {
+    const Source& source = sources_[index];
+    duckdb::Vector& result = values_.data[index];
+    if (source.transform.kind == Transform::Kind::kVoid) {
+      result.Reference(Value(result.GetType()), duckdb::count_t(rows.size()));
+      continue;
+    }
+    duckdb::Vector* column = &rows.data[source.path.front()];
+    for (size_t level = 1; level < source.path.size(); ++level) {
+      column->Flatten();
+      column = &duckdb::StructVector::GetEntries(*column)[source.path[level]];
+    }
+    source.transform.Apply(*column, rows.size(), result);
+  }
+  values_.SetChildCardinality(rows.size());
+  duckdb::CreateSortKeyHelpers::CreateSortKey(values_, modifiers_, keys_.data[0]);
+  keys_.SetChildCardinality(rows.size());
+  keys_.Flatten();
+}
+
+std::string_view Partitioner::KeyOf(duckdb::idx_t row) const {
+  const duckdb::string_t& key = duckdb::FlatVector::GetDataUnsafe<duckdb::string_t>(keys_.data[0])[row];
+  return {key.GetData(), key.GetSize()};
+}
+
+std::vector<Value> Partitioner::ValuesOf(duckdb::idx_t row) const {
+  std::vector<Value> values;
+  values.reserve(values_.ColumnCount());
+  for (const duckdb::Vector& column : values_.data) values.push_back(column.GetValue(row));
+  return values;
+}
+
+}  // namespace lakebed::sql
