@@ -11,5 +11,5 @@ def connect(warehouse: str | os.PathLike[str] | None = None, *, read_only: bool 
     literal = "'" + address.replace("'", "''") + "'"
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute(f"ATTACH {literal} AS lake (TYPE lakebed{', READ_ONLY' if read_only else ''})")
-    connection.execute("CALL lakebed_make_default('lake')")
+    connection.execute("USE lake; SET lakebed_start_catalog = 'lake'")
     return connection

@@ -10,6 +10,7 @@
 #include "lakebed/parquet/file_system.hpp"
 #include "lakebed/sql/catalog/attach.hpp"
 #include "lakebed/sql/grammar/grammar.hpp"
+#include "lakebed/sql/history/history.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/write/planner_hooks.hpp"
 #include "lakebed/storage/router.hpp"
@@ -28,6 +29,7 @@ class LakebedExtension : public duckdb::Extension {
     RegisterCatalog(loader, runtime);
     RegisterScan(loader);
     RegisterWrites(loader);
+    RegisterHistory(loader);
     RegisterGrammar(loader);
   }
 };

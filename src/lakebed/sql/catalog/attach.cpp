@@ -3,7 +3,10 @@
 #include <string>
 #include <utility>
 
+#include "duckdb/catalog/catalog_search_path.hpp"
 #include "duckdb/main/attached_database.hpp"
+#include "duckdb/main/client_data.hpp"
+#include "duckdb/planner/extension_callback.hpp"
 #include "duckdb/main/config.hpp"
 #include "duckdb/main/connection.hpp"
 #include "duckdb/main/database_manager.hpp"
@@ -18,6 +21,20 @@ namespace lakebed::sql {
 namespace {
 
 constexpr const char* kStorageType = "lakebed";
+constexpr const char* kStartSetting = "lakebed_start_catalog";
+
+// USE holds for one connection, and Python's cursors are connections of their own.
+class StartInCatalog : public duckdb::ExtensionCallback {
+ public:
+  void OnConnectionOpened(duckdb::ClientContext& context) override {
+    Value catalog;
+    if (!context.db->TryGetCurrentSetting(kStartSetting, catalog) || catalog.IsNull()) return;
+    const duckdb::Identifier name(catalog.ToString());
+    if (!duckdb::DatabaseManager::Get(*context.db).GetDatabase(name)) return;
+    duckdb::ClientData::Get(context).catalog_search_path->Set(duckdb::CatalogSearchEntry(name, kDefaultSchema),
+                                                              duckdb::CatalogSetPathType::SET_DIRECTLY);
+  }
+};
 
 struct RuntimeHolder : duckdb::StorageExtensionInfo {
   std::shared_ptr<Runtime> runtime;
@@ -74,6 +91,9 @@ void RegisterCatalog(duckdb::ExtensionLoader& loader, std::shared_ptr<Runtime> r
                                      LogicalType::VARCHAR, Value(""));
   database.config.AddExtensionOption(kMessageSetting, "The message that commits record", LogicalType::VARCHAR,
                                      Value(""));
+  database.config.AddExtensionOption(kStartSetting, "The Lakebed catalog that new connections start in",
+                                     LogicalType::VARCHAR, Value(), nullptr, duckdb::SetScope::GLOBAL);
+  duckdb::ExtensionCallback::Register(database.config, duckdb::make_shared_ptr<StartInCatalog>());
   AttachPathCatalog(database);
 }
 

@@ -59,6 +59,12 @@ OpenTable::OpenTable(LakeCatalog& catalog, TableName name, TablePtr table, const
     : catalog_(catalog), name_(std::move(name)), transaction_(std::move(table), branch) {}
 
 std::shared_ptr<OpenTable> OpenTable::Resolve(duckdb::ClientContext& context, const std::vector<std::string>& parts) {
+  if (parts.size() == 1 && parts[0].find('/') != std::string::npos) {
+    CheckExternalAccess(context, parts[0]);
+    const std::string format = FormatAt(GetRuntime(context), parts[0]);
+    if (format.empty()) throw Error(ErrorKind::kNotFound, "There is no Delta or Iceberg table at ", parts[0]);
+    return Resolve(context, {format, parts[0]});
+  }
   duckdb::vector<duckdb::Identifier> path;
   if (NamesPath(parts)) path.emplace_back(kPathCatalog);
   for (const std::string& part : parts) path.emplace_back(part);
@@ -73,12 +79,7 @@ std::shared_ptr<OpenTable> OpenTable::Resolve(duckdb::ClientContext& context, co
 
 std::shared_ptr<OpenTable> OpenTable::ResolveText(duckdb::ClientContext& context, const std::string& text,
                                                   const std::string& catalog) {
-  if (IsBarePath(text)) {
-    CheckExternalAccess(context, text);
-    const std::string format = FormatAt(GetRuntime(context), text);
-    if (format.empty()) throw Error(ErrorKind::kNotFound, "There is no Delta or Iceberg table at ", text);
-    return Resolve(context, {format, text});
-  }
+  if (IsBarePath(text)) return Resolve(context, {text});
   std::vector<std::string> parts = SplitName(text);
   const bool has_catalog =
       NamesPath(parts) ||
