@@ -43,8 +43,8 @@ struct AppBatch {
 // An edit of a branch or tag. The format resolves it against the base on every attempt.
 struct RefEdit {
   enum class Action : uint8_t {
-    kCreateBranch,    // At `version`, or at the head of main.
-    kCreateTag,       // Likewise.
+    kCreateBranch,  // At `version`, or at the head of main.
+    kCreateTag,     // Likewise.
     kDropBranch,
     kDropTag,
     kRollBack,        // To `version`, an ancestor.

@@ -13,8 +13,8 @@ class DatabaseInstance;
 
 namespace lakebed {
 
-// What Lakebed takes from the outside world, so that a test can replace all of it. It outlives every table opened on it.
-// The base class is the real thing. Safe to share between threads.
+// What Lakebed takes from the outside world, so that a test can replace all of it. It outlives every table opened on
+// it. The base class is the real thing. Safe to share between threads.
 class Runtime {
  public:
   Runtime(std::shared_ptr<Storage> storage, duckdb::DatabaseInstance& database);

@@ -77,7 +77,8 @@ class Format {
   // Checks `proposed` as the successor of `current`, the metadata of `base` or an earlier admission on it, and
   // completes it: stored types, ids, physical names, default properties and rules. Both are null for a new table.
   // With `replaces`, no file will survive, so any schema may follow, with a new table's default properties.
-  virtual Admission Admit(const Snapshot* base, const TableMetadata* current, TableMetadata proposed, bool replaces) = 0;
+  virtual Admission Admit(const Snapshot* base, const TableMetadata* current, TableMetadata proposed,
+                          bool replaces) = 0;
   // A path for a new data file of `metadata.spec`, or with `change_feed` for a change file.
   virtual std::string NewFilePath(const TableMetadata& metadata, const std::vector<Value>& partition,
                                   bool change_feed) = 0;

@@ -297,10 +297,15 @@ CommitResult Transaction::Commit() {
   return Commit({&self, 1}).front();
 }
 
-void Transaction::Restart(bool keep_turn) {
+void Transaction::Discard() {
   const std::lock_guard lock(state_->mutex);
-  state_->StartAt(state_->base);  // First, so that no change survives a failure below.
+  state_->StartAt(state_->base);
   state_->turn.reset();
+}
+
+void Transaction::Restart(bool keep_turn) {
+  Discard();  // First, so that no change survives a failure below.
+  const std::lock_guard lock(state_->mutex);
   if (keep_turn) state_->turn = table().runtime.storage().TakeTurn(table().format->root());
   state_->StartAt(table().Latest(state_->branch));
 }

@@ -83,7 +83,9 @@ class Transaction {
   // Whether changes to both could be published as one.
   bool CanCommitWith(const Transaction& other) const;
 
-  // Drops the changes and reads, and starts again at the current head. With `keep_turn` it first takes this machine's
+  // Drops the changes and reads, deletes the files that were written, and gives up the turn.
+  void Discard();
+  // Likewise, and starts again at the current head. With `keep_turn` it first takes this machine's
   // turn at the table and holds it through the commit, so that a statement that is run again does not starve.
   void Restart(bool keep_turn = false);
 

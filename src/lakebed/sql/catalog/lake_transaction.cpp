@@ -12,6 +12,11 @@ LakeTransaction::LakeTransaction(duckdb::TransactionManager& manager, duckdb::Cl
                                  LakeCatalog& catalog)
     : duckdb::Transaction(manager, context), catalog_(catalog) {}
 
+// A prepared statement's last plan may keep a table alive for long after.
+LakeTransaction::~LakeTransaction() {
+  for (const auto& [key, table] : tables_) table->transaction().Discard();
+}
+
 LakeTransaction& LakeTransaction::Get(duckdb::ClientContext& context, LakeCatalog& catalog) {
   return duckdb::Transaction::Get(context, catalog).Cast<LakeTransaction>();
 }
@@ -94,8 +99,7 @@ void LakeTransaction::Commit() {
 }
 
 void LakeTransaction::Rollback() noexcept {
-  entries_.clear();
-  tables_.clear();
+  for (const auto& [key, table] : tables_) table->transaction().Discard();
   for (const std::string& schema : created_schemas_) {
     try {
       catalog_.tables().DropSchema(schema);

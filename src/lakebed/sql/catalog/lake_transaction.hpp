@@ -18,6 +18,7 @@ namespace lakebed::sql {
 class LakeTransaction : public duckdb::Transaction {
  public:
   LakeTransaction(duckdb::TransactionManager& manager, duckdb::ClientContext& context, LakeCatalog& catalog);
+  ~LakeTransaction() override;
 
   static LakeTransaction& Get(duckdb::ClientContext& context, LakeCatalog& catalog);
 

@@ -81,9 +81,8 @@ std::shared_ptr<OpenTable> OpenTable::ResolveText(duckdb::ClientContext& context
                                                   const std::string& catalog) {
   if (IsBarePath(text)) return Resolve(context, {text});
   std::vector<std::string> parts = SplitName(text);
-  const bool has_catalog =
-      NamesPath(parts) ||
-      (parts.size() > 2 && duckdb::DatabaseManager::Get(context).GetDatabase(context, duckdb::Identifier(parts[0])));
+  const bool has_catalog = NamesPath(parts) || (parts.size() > 2 && duckdb::DatabaseManager::Get(context).GetDatabase(
+                                                                        context, duckdb::Identifier(parts[0])));
   if (!catalog.empty() && !has_catalog) parts.insert(parts.begin(), catalog);
   return Resolve(context, parts);
 }

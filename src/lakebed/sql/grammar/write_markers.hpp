@@ -15,4 +15,7 @@ inline constexpr const char* kReplaceWhereMarker = "__lakebed_replace_where";
 // INSERT or MERGE WITH SCHEMA EVOLUTION. Selects 1.
 inline constexpr const char* kEvolveMarker = "__lakebed_evolve";
 
+// Among the `exclude_columns` of a MERGE action that was written as `UPDATE SET *` or `INSERT *`.
+inline constexpr const char* kStarMarker = "*";
+
 }  // namespace lakebed::sql

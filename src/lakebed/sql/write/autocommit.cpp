@@ -23,9 +23,9 @@ using duckdb::PhysicalOperator;
 constexpr Millis kRerunTimeout = Millis{30} * 60 * 1000;
 
 // Any other source, such as an Arrow stream or a CSV file that is a pipe, may be consumed by reading it.
-constexpr std::array<std::string_view, 9> kRepeatableScans = {
-    "lakebed_scan", "lakebed_listing", "seq_scan",        "pandas_scan", "parquet_scan",
-    "read_parquet", "range",           "generate_series", "unnest"};
+constexpr std::array<std::string_view, 9> kRepeatableScans = {"lakebed_scan", "lakebed_listing", "seq_scan",
+                                                              "pandas_scan",  "parquet_scan",    "read_parquet",
+                                                              "range",        "generate_series", "unnest"};
 
 // Reads its child once, however often the plan is executed.
 class SpoolOperator : public BufferingOperator {
@@ -137,21 +137,21 @@ void SpoolInputs(duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
   if (std::ranges::count(kRepeatableScans, get.function.GetName().GetIdentifierName()) > 0) return;
   // Filters that a join derives from the table would differ the next time.
   get.dynamic_filters = nullptr;
-  plan = WrapOperator(std::move(plan), [](duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
-                                          PhysicalOperator* child) -> PhysicalOperator& {
-    return planner.Make<SpoolOperator>(context, *child);
-  });
+  plan = WrapOperator(
+      std::move(plan),
+      [](duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
+         PhysicalOperator* child) -> PhysicalOperator& { return planner.Make<SpoolOperator>(context, *child); });
 }
 
 }  // namespace
 
 void AddAutocommit(duckdb::unique_ptr<duckdb::LogicalOperator>& plan, bool rerunnable) {
   if (rerunnable) SpoolInputs(plan);
-  plan = WrapOperator(std::move(plan), [rerunnable](duckdb::ClientContext& context,
-                                                    duckdb::PhysicalPlanGenerator& planner,
-                                                    PhysicalOperator* child) -> PhysicalOperator& {
-    return planner.Make<CommitOperator>(context, *child, rerunnable);
-  });
+  plan = WrapOperator(std::move(plan),
+                      [rerunnable](duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
+                                   PhysicalOperator* child) -> PhysicalOperator& {
+                        return planner.Make<CommitOperator>(context, *child, rerunnable);
+                      });
 }
 
 }  // namespace lakebed::sql

@@ -19,7 +19,8 @@ class FactoryOperator : public duckdb::LogicalExtensionOperator {
   FactoryOperator(duckdb::vector<duckdb::LogicalType> own_types, OperatorFactory factory)
       : own_types_(std::move(own_types)), factory_(std::move(factory)) {}
 
-  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner) override {
+  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& context,
+                                       duckdb::PhysicalPlanGenerator& planner) override {
     return factory_(context, planner, children.empty() ? nullptr : &planner.CreatePlan(*children[0]));
   }
 
@@ -78,8 +79,9 @@ duckdb::unique_ptr<duckdb::LogicalOperator> WrapOperator(duckdb::unique_ptr<duck
 
 duckdb::unique_ptr<duckdb::SQLStatement> StatementFor(duckdb::PhysicalOperator& plan) {
   auto root = duckdb::make_uniq<FactoryOperator>(
-      plan.types, [&plan](duckdb::ClientContext&, duckdb::PhysicalPlanGenerator&,
-                          duckdb::PhysicalOperator*) -> duckdb::PhysicalOperator& { return plan; });
+      plan.types,
+      [&plan](duckdb::ClientContext&, duckdb::PhysicalPlanGenerator&,
+              duckdb::PhysicalOperator*) -> duckdb::PhysicalOperator& { return plan; });
   root->ResolveOperatorTypes();
   return duckdb::make_uniq<duckdb::LogicalPlanStatement>(std::move(root));
 }

@@ -34,8 +34,8 @@ const PartitionField& PartitionFieldFor(const TableMetadata& metadata, const std
     if (column != nullptr && field.source_id == column->id && (is_identity || !has_value)) return field;
     if (!has_value && duckdb::StringUtil::CIEquals(field.name, name)) return field;
   }
-  throw Error(ErrorKind::kInvalidInput, "The table is not partitioned by ", has_value ? "the plain value of " : "", name,
-              ". To replace rows by any condition, use INSERT INTO ... REPLACE WHERE.");
+  throw Error(ErrorKind::kInvalidInput, "The table is not partitioned by ", has_value ? "the plain value of " : "",
+              name, ". To replace rows by any condition, use INSERT INTO ... REPLACE WHERE.");
 }
 
 PartitionChoice NamedPartition(duckdb::ClientContext& context, const Overwrite& overwrite,
@@ -67,7 +67,8 @@ Predicate BoundsOf(const PartitionChoice& choice) {
         options.push_back(Predicate::On(field.source_id, Predicate::Op::kIsNull));
       }
     }
-    if (!values.empty()) options.push_back(Predicate::On(field.source_id, Predicate::Op::kIn, {values.begin(), values.end()}));
+    if (!values.empty())
+      options.push_back(Predicate::On(field.source_id, Predicate::Op::kIn, {values.begin(), values.end()}));
     conditions.push_back(Predicate::Or(std::move(options)));
   }
   return Predicate::And(std::move(conditions));
@@ -136,8 +137,8 @@ void DeletePartitions(PartitionChoice chosen, Transaction& transaction, TableEdi
 void BeginOverwrite(const Overwrite& overwrite, TableEdit& edit) {
   for (const auto& [name, value] : overwrite.partition) PartitionFieldFor(edit.metadata(), name, value.has_value());
   if (overwrite.predicate) {
-    edit.rules().Require(overwrite.predicate->Copy(),
-                         Concat("Every new row must meet REPLACE WHERE ", overwrite.predicate->ToString(), ", which fails"));
+    edit.rules().Require(overwrite.predicate->Copy(), Concat("Every new row must meet REPLACE WHERE ",
+                                                             overwrite.predicate->ToString(), ", which fails"));
   }
 }
 

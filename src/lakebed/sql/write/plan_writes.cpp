@@ -34,9 +34,8 @@ std::vector<ExpressionPtr> InputColumns(const PhysicalOperator& input, size_t fi
 }
 
 ExpressionPtr NullTest(ExpressionPtr value) {
-  auto test = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
-      duckdb::ExpressionType::OPERATOR_IS_NULL,
-      LogicalType::BOOLEAN);
+  auto test = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_IS_NULL,
+                                                                 LogicalType::BOOLEAN);
   test->GetChildrenMutable().push_back(std::move(value));
   return test;
 }
@@ -83,7 +82,8 @@ PhysicalOperator& AbsorbProjections(WritePlan& plan, PhysicalOperator& input) {
   const auto visit_references = [&](const std::function<void(size_t, ExpressionPtr&)>& visit) {
     plan.VisitExpressions([&](ExpressionPtr& expression) {
       duckdb::ExpressionIterator::VisitExpressionMutable<BoundReferenceExpression>(
-          expression, [&](BoundReferenceExpression& reference, ExpressionPtr& slot) { visit(reference.Index(), slot); });
+          expression,
+          [&](BoundReferenceExpression& reference, ExpressionPtr& slot) { visit(reference.Index(), slot); });
     });
   };
   std::vector<int> uses(projected.size());
@@ -166,7 +166,8 @@ PhysicalOperator& LakeCatalog::PlanMergeInto(duckdb::ClientContext& context, duc
                           : when == MergeActionCondition::WHEN_NOT_MATCHED_BY_SOURCE ? only_in_target
                                                                                      : only_in_source;
     for (auto& bound : actions) {
-      WriteAction& action = branch.actions.emplace_back(WriteAction{bound->action_type, std::move(bound->condition), {}});
+      WriteAction& action =
+          branch.actions.emplace_back(WriteAction{bound->action_type, std::move(bound->condition), {}});
       if (action.type == MergeActionType::MERGE_UPDATE) {
         action.values = UpdatedRow(merge.table, bound->columns, bound->expressions);
       } else {

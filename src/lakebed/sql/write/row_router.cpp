@@ -60,7 +60,8 @@ RowRouter::RowRouter(duckdb::ClientContext& context, const WritePlan& plan, Tabl
   if (!id_types.empty()) row_ids_.Initialize(context, id_types);
 
   for (const WriteBranch& branch : plan.branches) {
-    BranchState& branch_state = branches_.emplace_back(BranchState{&branch, ExecutorFor(context, branch.condition), {}});
+    BranchState& branch_state =
+        branches_.emplace_back(BranchState{&branch, ExecutorFor(context, branch.condition), {}});
     for (const WriteAction& action : branch.actions) {
       ActionState& state = branch_state.actions.emplace_back();
       state.action = &action;
@@ -184,8 +185,9 @@ void RowRouter::RefuseRepeat(duckdb::idx_t row) {
   const TableMetadata& metadata = edit_.metadata();
   Schema key = metadata.schema;
   std::erase_if(key.fields, [&](const Field& field) {
-    return std::ranges::none_of(plan_.statement.key_names,
-                                [&](const std::string& name) { return duckdb::StringUtil::CIEquals(name, field.name); });
+    return std::ranges::none_of(plan_.statement.key_names, [&](const std::string& name) {
+      return duckdb::StringUtil::CIEquals(name, field.name);
+    });
   });
   if (key.fields.empty()) key = metadata.schema;
   std::vector<size_t> columns(key.fields.size());

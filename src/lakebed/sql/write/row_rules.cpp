@@ -46,7 +46,8 @@ void EmptyToNull(duckdb::Vector& column, duckdb::idx_t count) {
 
 void CheckGiven(const Field& field, duckdb::Vector& given, duckdb::Vector& computed, duckdb::idx_t count) {
   duckdb::SelectionVector differing(count);
-  const duckdb::idx_t found = duckdb::VectorOperations::DistinctFrom(given, computed, nullptr, count, &differing, nullptr);
+  const duckdb::idx_t found =
+      duckdb::VectorOperations::DistinctFrom(given, computed, nullptr, count, &differing, nullptr);
   const auto validity = given.Validity();
   for (duckdb::idx_t index = 0; index < found; ++index) {
     const duckdb::idx_t row = differing.get_index(index);

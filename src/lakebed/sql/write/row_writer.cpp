@@ -241,8 +241,8 @@ RowWriter::RowWriter(duckdb::ClientContext& context, Transaction& transaction, E
   budget_ = std::clamp(share, kMinBudget, kMaxBudget);
   fan_out_ = std::clamp(budget_ / 2 / (CountFields(stored) * kEmptyColumnBytes + 1), kMinFanOut, kMaxFanOut);
 
-  files_ = std::make_unique<PartitionFiles>(context, transaction, metadata_, std::move(stored),
-                                            extra == Extra::kChangeType);
+  files_ =
+      std::make_unique<PartitionFiles>(context, transaction, metadata_, std::move(stored), extra == Extra::kChangeType);
   if (metadata_.spec.fields.empty()) files_->NumberOf("", [] { return std::vector<Value>(); });
 }
 
@@ -263,7 +263,8 @@ void RowWriter::WriteSetAside(std::vector<Collection> piles, size_t depth) {
     duckdb::ColumnDataScanState scan;
     pile->InitializeScan(scan);
     while (pile->Scan(scan, chunk)) {
-      for (size_t column = 0; column < stored.ColumnCount(); ++column) stored.data[column].Reference(chunk.data[column]);
+      for (size_t column = 0; column < stored.ColumnCount(); ++column)
+        stored.data[column].Reference(chunk.data[column]);
       buffers.Append(stored, {duckdb::FlatVector::GetData<uint64_t>(chunk.data.back()), chunk.size()});
     }
   }

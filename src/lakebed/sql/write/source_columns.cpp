@@ -70,7 +70,8 @@ std::optional<TableMetadata> Evolve(duckdb::ClientContext& context, const LakeTa
 }
 
 bool HasColumn(const std::vector<Field>& fields, const std::string& name) {
-  return std::ranges::any_of(fields, [&](const Field& field) { return duckdb::StringUtil::CIEquals(field.name, name); });
+  return std::ranges::any_of(fields,
+                             [&](const Field& field) { return duckdb::StringUtil::CIEquals(field.name, name); });
 }
 
 bool IsStar(const MergeIntoAction& action) { return action.exclude_columns.contains(Identifier(kStarMarker)); }
@@ -108,7 +109,8 @@ std::optional<Identifier> SourceName(duckdb::TableRef& source) {
   return source.alias;
 }
 
-void SpellOut(MergeIntoAction& action, const Schema& schema, const std::vector<Field>& source, const Identifier& alias) {
+void SpellOut(MergeIntoAction& action, const Schema& schema, const std::vector<Field>& source,
+              const Identifier& alias) {
   const bool updates = action.action_type == MergeActionType::MERGE_UPDATE;
   if (updates) action.update_info = duckdb::make_uniq<duckdb::UpdateSetInfo>();
   for (const Field& field : schema.fields) {

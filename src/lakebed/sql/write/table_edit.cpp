@@ -63,8 +63,9 @@ RowWriter& TableEdit::WriterFor(Incoming kind) {
   const bool apart = kind == Incoming::kUpdated && (rules.row_lineage || rules.change_feed);
   const std::lock_guard lock(mutex_);
   std::optional<RowWriter>& writer = apart ? update_writer_ : insert_writer_;
-  return writer ? *writer
-                : writer.emplace(context_, transaction_, apart ? RowWriter::Extra::kLineage : RowWriter::Extra::kNothing);
+  return writer
+             ? *writer
+             : writer.emplace(context_, transaction_, apart ? RowWriter::Extra::kLineage : RowWriter::Extra::kNothing);
 }
 
 std::unique_ptr<RowSink> TableEdit::NewSink(Incoming kind) { return std::make_unique<Sink>(*this, kind); }
@@ -104,7 +105,8 @@ duckdb::idx_t TableEdit::Claim(const duckdb::Vector& files, const duckdb::Vector
 }
 
 void TableEdit::DeleteSelected(InnerQuery& query, const std::string& sql) {
-  query.Run(sql, [&](duckdb::DataChunk& rows) { Claim(rows.data[0], rows.data[1], rows.size(), Fate::kDeleted, nullptr); });
+  query.Run(sql,
+            [&](duckdb::DataChunk& rows) { Claim(rows.data[0], rows.data[1], rows.size(), Fate::kDeleted, nullptr); });
 }
 
 void TableEdit::DeleteFile(const DataFile& file) { TouchedFile(file).whole = true; }

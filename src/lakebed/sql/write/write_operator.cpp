@@ -97,7 +97,8 @@ class WriteOperator::Execution : public duckdb::GlobalSinkState {
       if (column < edit_.metadata().schema.fields.size()) {
         returned.data[column].Reference(rows.data[column]);
       } else {
-        returned.data[column].Reference(plan_.kind == Kind::kMerge ? Value(action) : Value(write_.types[column]), count);
+        returned.data[column].Reference(plan_.kind == Kind::kMerge ? Value(action) : Value(write_.types[column]),
+                                        count);
       }
     }
     const std::lock_guard guard(mutex_);
@@ -138,11 +139,13 @@ void WriteOperator::BuildPipelines(duckdb::Pipeline& current, duckdb::MetaPipeli
   duckdb::PhysicalOperator::BuildPipelines(current, meta_pipeline);
 }
 
-duckdb::unique_ptr<duckdb::GlobalSinkState> WriteOperator::GetGlobalSinkState(duckdb::ClientContext& /*context*/) const {
+duckdb::unique_ptr<duckdb::GlobalSinkState> WriteOperator::GetGlobalSinkState(
+    duckdb::ClientContext& /*context*/) const {
   return duckdb::make_uniq<Execution>(*this);
 }
 
-duckdb::unique_ptr<duckdb::LocalSinkState> WriteOperator::GetLocalSinkState(duckdb::ExecutionContext& /*context*/) const {
+duckdb::unique_ptr<duckdb::LocalSinkState> WriteOperator::GetLocalSinkState(
+    duckdb::ExecutionContext& /*context*/) const {
   return duckdb::make_uniq<WriteThread>();
 }
 

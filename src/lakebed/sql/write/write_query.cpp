@@ -40,11 +40,14 @@ FileSet RewriteRows(InnerQuery& query, Transaction& transaction, const FileSet& 
 }
 
 FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const std::string& order_by) {
-  const std::string lineage = rows->metadata().rules.row_lineage ? Concat(", ", kRowIdColumn, ", ", kLastUpdatedColumn) : "";
-  const auto source = std::make_shared<ScanSource>(transaction.table().runtime, transaction.table().name, std::move(rows));
+  const std::string lineage =
+      rows->metadata().rules.row_lineage ? Concat(", ", kRowIdColumn, ", ", kLastUpdatedColumn) : "";
+  const auto source =
+      std::make_shared<ScanSource>(transaction.table().runtime, transaction.table().name, std::move(rows));
   RowWriter writer(query.outer(), transaction, RowWriter::Extra::kLineage);
-  query.RunInParallel(Concat("SELECT *", lineage, " FROM ", ScanSql(source), order_by.empty() ? "" : " ORDER BY ", order_by),
-                      [&] { return writer.NewSink(); });
+  query.RunInParallel(
+      Concat("SELECT *", lineage, " FROM ", ScanSql(source), order_by.empty() ? "" : " ORDER BY ", order_by),
+      [&] { return writer.NewSink(); });
   return writer.Finish();
 }
 

@@ -46,7 +46,8 @@ LakeTable* FindTarget(duckdb::Binder& binder, const duckdb::QualifiedName& name)
 LakeTable& RequireTarget(duckdb::Binder& binder, const duckdb::QualifiedName& name, const char* clause) {
   if (LakeTable* table = FindTarget(binder, name)) return *table;
   // For a missing table, DuckDB's own error is the better one.
-  binder.EntryRetriever().GetEntry(duckdb::EntryLookupInfo(duckdb::CatalogType::TABLE_ENTRY, binder.BindTableName(name)));
+  binder.EntryRetriever().GetEntry(
+      duckdb::EntryLookupInfo(duckdb::CatalogType::TABLE_ENTRY, binder.BindTableName(name)));
   throw Error(ErrorKind::kInvalidInput, clause, " needs a Delta or Iceberg table, which ", name.Name(), " is not");
 }
 
