@@ -53,6 +53,11 @@ class Spark:
         self._request("add_catalog", name, str(warehouse))
         return name
 
+    def expire_with_java(self, path):
+        """Expires all but the current snapshot with Iceberg's own `expireSnapshots()`. Unlike Spark's procedure, that
+        may delete a removed file without asking whether a later snapshot added it back."""
+        self._request("expire_with_java", str(path), int(time.time() * 1000) + 60_000)
+
     def _request(self, *request):
         self._connection.send(request)
         result, error = self._connection.recv()

@@ -70,6 +70,10 @@ class Session:
         for key, value in hadoop_catalog(name, warehouse).items():
             self._spark.conf.set(key, value)
 
+    def expire_with_java(self, path, older_than):
+        tables = self._spark._jvm.org.apache.iceberg.hadoop.HadoopTables(self._spark._jsc.hadoopConfiguration())
+        tables.load(path).expireSnapshots().expireOlderThan(older_than).commit()
+
     def _forget_delta_logs(self):
         """An answer must come from the files as they are now, checkpoints included."""
         self._spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
