@@ -12,6 +12,7 @@
 #include "duckdb/planner/filter/expression_filter.hpp"
 #include "duckdb/planner/filter/table_filter_functions.hpp"
 #include "lakebed/parquet/file_scan.hpp"
+#include "lakebed/sql/scan/join_keys.hpp"
 #include "lakebed/sql/scan/to_predicate.hpp"
 
 namespace lakebed::sql {
@@ -24,8 +25,7 @@ using duckdb::ExpressionFilter;
 using duckdb::ExpressionIterator;
 using duckdb::ExpressionType;
 
-// The part of a scan's filter that stays fixed and valid without the plan: not a limit's moving bound, nor a filter
-// that points into a join's memory. Null if there is none.
+// The part of a scan's filter that stays fixed and valid without the plan, unlike a limit's moving bound. May be null.
 duckdb::unique_ptr<Expression> LastingPart(const Expression& filter) {
   if (ExpressionFilter::IsRootOptionalExpression(filter)) {
     const auto child = ExpressionFilter::GetOptionalFilterChild(filter);
@@ -44,13 +44,13 @@ duckdb::unique_ptr<Expression> LastingPart(const Expression& filter) {
     if (parts.empty()) return nullptr;
     return parts.size() == 1 ? std::move(parts[0]) : std::move(result);
   }
-  bool lasts = true;
-  ExpressionIterator::VisitExpression<duckdb::BoundFunctionExpression>(filter, [&](const auto& call) {
-    const auto& name = call.Function().GetName();
-    lasts = lasts &&
-            (name == duckdb::BloomFilterScalarFun::NAME || !duckdb::TableFilterFunctions::IsTableFilterFunction(name));
-  });
-  return lasts ? filter.Copy() : nullptr;
+  if (filter.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = filter.Cast<duckdb::BoundFunctionExpression>();
+    if (call.Function().GetName() == duckdb::PrefixRangeScalarFun::NAME) return CoverJoinKeys(call);
+  }
+  const bool transient = ExpressionFilter::ContainsInternalFunction(filter, duckdb::DynamicFilterScalarFun::NAME) ||
+                         ExpressionFilter::ContainsInternalFunction(filter, duckdb::PrefixRangeScalarFun::NAME);
+  return transient ? nullptr : filter.Copy();
 }
 
 // A row on which the test fails with an error counts, since it would have changed the statement's outcome too.
