@@ -8,8 +8,7 @@
 #include "duckdb/main/statement_iterator.hpp"
 #include "lakebed/cli/terminal.hpp"
 #include "lakebed/model/error.hpp"
-
-extern "C" void lakebed_register();
+#include "lakebed/sql/extension.hpp"
 
 namespace lakebed::cli {
 namespace {

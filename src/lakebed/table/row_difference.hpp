@@ -6,14 +6,14 @@
 
 namespace lakebed {
 
-// Some rows of one file, whose `row_count` is known. Never empty.
+// Some rows of one file. Never empty.
 struct FileRows {
   DataFile file;
   RowSet rows;
 };
 
 // The stored rows that only one of two snapshots has, each side as its own snapshot lists the files. A row that was
-// copied to another file is on both sides.
+// copied to another file is on both sides. Every file's `row_count` is known.
 struct RowDifference {
   std::vector<FileRows> removed;
   std::vector<FileRows> added;

@@ -55,6 +55,10 @@ bool NamesPath(const std::vector<std::string>& parts) {
 
 }  // namespace
 
+std::vector<std::string> NameParts(const std::string& text) {
+  return IsBarePath(text) ? std::vector{text} : SplitName(text);
+}
+
 OpenTable::OpenTable(LakeCatalog& catalog, TableName name, TablePtr table, const std::string& branch)
     : catalog_(catalog), name_(std::move(name)), transaction_(std::move(table), branch) {}
 

@@ -54,6 +54,9 @@ class OpenTable : public std::enable_shared_from_this<OpenTable> {
   Transaction transaction_;
 };
 
+// The parts of a dotted name, unquoted. A bare path is one part.
+std::vector<std::string> NameParts(const std::string& text);
+
 // A time as the user gave it, in milliseconds, rounded down.
 Millis ToMillis(duckdb::ClientContext& context, const Value& time);
 

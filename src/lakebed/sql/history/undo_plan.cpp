@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
-#include "lakebed/model/row_selection.hpp"
 #include "lakebed/sql/history/commit_range.hpp"
 #include "lakebed/sql/history/row_search.hpp"
 #include "lakebed/sql/history/undo_cells.hpp"
@@ -178,20 +177,9 @@ void UndoPlan::RecordReads(Transaction& transaction) const {
 
 void UndoPlan::ApplyTo(Transaction& transaction) const {
   RecordReads(transaction);
-  const Table& table = request_.table;
-  const TableMetadata& metadata = request_.head->metadata();
-  const auto selection = std::make_shared<RowSelection>(metadata);
-  for (FileRows each : to_delete_) {
-    AllRows(table.runtime, each.file);
-    selection->AddOnly(std::move(each.file), each.rows);
-  }
-  const auto target = std::make_shared<ScanSource>(table.runtime, table.name, selection);
-  const std::string deleted = Concat("SELECT ", kFileColumn, ", ", kPositionColumn, " FROM ", ScanSql(target), " AS ",
-                                     RowShape::SourceAlias(metadata.schema));
   const std::string inserted =
       "SELECT " + request_.shape.UserNames() + " FROM changes WHERE kind IN ('insert', 'update_postimage')";
-  ChangeRows(*query_, transaction, target, to_delete_.empty() ? "" : deleted,
-             counts_.inserted + counts_.updated == 0 ? "" : inserted);
+  ChangeRows(*query_, transaction, to_delete_, counts_.inserted + counts_.updated == 0 ? "" : inserted);
 }
 
 }  // namespace lakebed::sql

@@ -20,11 +20,17 @@ std::string AsTableRows(const std::string& query, const Schema& schema) {
 
 }  // namespace
 
-RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::shared_ptr<ScanSource>& target,
-                     const std::string& deleted, const std::string& inserted) {
-  TableEdit edit(query.outer(), transaction, target, transaction.view()->metadata().rules.delete_mode,
+RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::vector<FileRows>& deleted,
+                     const std::string& inserted) {
+  TableEdit edit(query.outer(), transaction, nullptr, transaction.view()->metadata().rules.delete_mode,
                  query.outer().transaction.IsAutoCommit());
-  if (!deleted.empty()) edit.DeleteSelected(query, deleted);
+  for (const auto& [file, rows] : deleted) {
+    if (file.LiveRows() == static_cast<int64_t>(rows.cardinality())) {
+      edit.DeleteFile(file);
+    } else {
+      edit.DeleteRows(file, rows);
+    }
+  }
   if (!inserted.empty()) {
     query.RunInParallel(AsTableRows(inserted, edit.metadata().schema),
                         [&] { return edit.NewSink(TableEdit::Incoming::kRestored); });

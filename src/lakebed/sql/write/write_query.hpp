@@ -6,6 +6,7 @@
 
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/table/row_difference.hpp"
 #include "lakebed/table/transaction.hpp"
 
 namespace lakebed::sql {
@@ -21,10 +22,10 @@ struct RowCounts {
 };
 
 // Deletes and inserts rows as DML does: by the table's write mode, under its constraints, with its change feed.
-// `deleted` gives `kFileColumn` and `kPositionColumn` of rows of `target`, a scan of the transaction's view.
-// `inserted` gives the table's columns in order. Either may be empty.
-RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::shared_ptr<ScanSource>& target,
-                     const std::string& deleted, const std::string& inserted);
+// `deleted` holds live rows of the transaction's view, and `inserted` is a query of the table's columns in order.
+// Either may be empty.
+RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::vector<FileRows>& deleted,
+                     const std::string& inserted);
 
 // Writes the live rows of `files`, as the transaction's view lists them, to new files of the current spec near the
 // target size, keeping row lineage. Sorts them by `order_by`, a SQL ORDER BY list, unless it is empty. The caller adds
