@@ -36,7 +36,7 @@ class DirectoryCatalog : public Catalog {
     RequireWritable();
     const std::string stored = RequireSchema(schema);
     if (stored == kDefaultSchema) {
-      throw Error(ErrorKind::kInvalidInput, "Schema default cannot be dropped. Drop its tables instead.");
+      throw DefaultSchemaStays();
     }
     for (const std::string& table : warehouse_.Tables(stored)) {
       if (!MakeRoom({stored, table})) {
@@ -202,18 +202,6 @@ class DirectoryCatalog : public Catalog {
     std::string pointer;
   };
 
-  // Null for a table that is damaged or beyond Lakebed, which can be dropped all the same.
-  static SnapshotPtr ReadableHead(const Table& table) {
-    try {
-      return table.Latest();
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kStorage) {
-        throw;
-      }
-      return nullptr;
-    }
-  }
-
   Table Open(const FormatKind& kind, const std::string& path, const TableName& name) const {
     return TableAt(runtime_, kind, path, name.ToString(), read_only_);
   }
@@ -312,10 +300,6 @@ class DirectoryCatalog : public Catalog {
 }  // namespace
 
 std::unique_ptr<Catalog> OpenDirectoryCatalog(Runtime& runtime, const CatalogOptions& options) {
-  if (!options.options.empty()) {
-    throw Error(ErrorKind::kInvalidInput, "A warehouse directory has no option \"", options.options.begin()->first,
-                "\". It takes only TYPE and READ_ONLY.");
-  }
   return std::make_unique<DirectoryCatalog>(runtime, options);
 }
 

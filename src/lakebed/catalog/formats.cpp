@@ -108,6 +108,17 @@ void RequireNoTableAt(Runtime& runtime, const std::string& path) {
   }
 }
 
+SnapshotPtr ReadableHead(const Table& table) {
+  try {
+    return table.Latest();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kStorage) {
+      throw;
+    }
+    return nullptr;
+  }
+}
+
 Table TableAt(Runtime& runtime, const FormatKind& kind, const std::string& path, std::string name, bool read_only) {
   return {.runtime = runtime,
           .format = kind.open(runtime, path),

@@ -40,6 +40,9 @@ const FormatKind& RequireTableAt(Runtime& runtime, const std::string& path, cons
 // Throws kAlreadyExists if the path holds a table.
 void RequireNoTableAt(Runtime& runtime, const std::string& path);
 
+// Null also for a table that is damaged or beyond Lakebed, which can be dropped all the same.
+SnapshotPtr ReadableHead(const Table& table);
+
 // A table that is committed to by path. Reads nothing.
 Table TableAt(Runtime& runtime, const FormatKind& kind, const std::string& path, std::string name, bool read_only);
 

@@ -54,6 +54,10 @@ Error SchemaNotEmpty(const std::string& schema) {
   return Error(ErrorKind::kInvalidInput, "Schema ", schema, " is not empty. Drop its tables first, or add CASCADE.");
 }
 
+Error DefaultSchemaStays() {
+  return Error(ErrorKind::kInvalidInput, "Schema default cannot be dropped. Drop its tables instead.");
+}
+
 Error NoSuchTable(const TableName& name) {
   return Error(ErrorKind::kNotFound, "Table ", name.ToString(), " does not exist.");
 }
@@ -76,6 +80,11 @@ Error PurgeForbidden(const TableName& name) {
   return Error(
       ErrorKind::kInvalidInput, "Table ", name.ToString(),
       " has gc.enabled=false, which forbids deleting its files. Drop it without PURGE, or unset the property.");
+}
+
+Error ReplyWasLost() {
+  return Error(ErrorKind::kCommitUnknown,
+               "The catalog did not say whether it made the change. Check that before you run the statement again.");
 }
 
 Error CatalogIsReadOnly(const std::string& catalog) {

@@ -25,11 +25,13 @@ void RequireFolderName(std::string_view name, std::string_view what);
 Error NoSuchSchema(const std::string& schema);
 Error SchemaExists(const std::string& schema);
 Error SchemaNotEmpty(const std::string& schema);
+Error DefaultSchemaStays();
 Error NoSuchTable(const TableName& name);
 Error TableExists(const TableName& name);
 Error NothingToUndrop(const TableName& name);
 Error UndropNameTaken(const TableName& name);
 Error PurgeForbidden(const TableName& name);
 Error CatalogIsReadOnly(const std::string& catalog);
+Error ReplyWasLost();
 
 }  // namespace lakebed

@@ -51,6 +51,11 @@ std::vector<TableLog::File> TableLog::List(const std::string& folder) const {
   return files;
 }
 
+std::optional<std::string> TableLog::NewestCommit() const {
+  const std::vector<File> files = List(root_);
+  return files.empty() || !files.back().version ? std::nullopt : std::optional(files.back().info.path);
+}
+
 std::optional<Tombstone> TableLog::FindTombstone() const {
   const std::vector<File> files = List(root_);
   if (files.empty() || !files.back().version || files.back().info.size > kMaxNoteBytes) {

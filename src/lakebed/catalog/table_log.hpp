@@ -21,6 +21,8 @@ class TableLog {
  public:
   TableLog(Runtime& runtime, std::string root);
 
+  // The path of the file with the highest version.
+  std::optional<std::string> NewestCommit() const;
   std::optional<Tombstone> FindTombstone() const;
   // Nothing when there is no table, or another tombstone was first.
   std::optional<Tombstone> Close(const std::string& note) const;

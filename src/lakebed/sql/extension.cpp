@@ -12,6 +12,7 @@
 #include "lakebed/sql/grammar/grammar.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/sql/scan/scan.hpp"
+#include "lakebed/sql/secrets/secrets.hpp"
 #include "lakebed/sql/write/planner_hooks.hpp"
 #include "lakebed/storage/router.hpp"
 
@@ -24,9 +25,11 @@ class LakebedExtension : public duckdb::Extension {
 
   void Load(duckdb::ExtensionLoader& loader) override {
     auto router = std::make_shared<StorageRouter>();
+    MountS3(*router, loader.GetDatabaseInstance());
     auto runtime = std::make_shared<Runtime>(router, loader.GetDatabaseInstance());
     parquet::RegisterFileSystem(*runtime);
     RegisterCatalog(loader, runtime);
+    RegisterSecrets(loader);
     RegisterScan(loader);
     RegisterWrites(loader);
     RegisterHistory(loader);
