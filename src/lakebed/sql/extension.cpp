@@ -9,6 +9,8 @@
 #include "duckdb_static_extension.h"
 #include "lakebed/parquet/file_system.hpp"
 #include "lakebed/sql/catalog/attach.hpp"
+#include "lakebed/sql/ddl/ddl.hpp"
+#include "lakebed/sql/functions/describe.hpp"
 #include "lakebed/sql/grammar/grammar.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/sql/scan/scan.hpp"
@@ -33,6 +35,8 @@ class LakebedExtension : public duckdb::Extension {
     RegisterScan(loader);
     RegisterWrites(loader);
     RegisterHistory(loader);
+    RegisterDdl(loader);
+    RegisterDescribe(loader);
     RegisterGrammar(loader);
   }
 };

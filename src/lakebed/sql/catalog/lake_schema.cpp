@@ -15,6 +15,7 @@
 #include "lakebed/sql/catalog/listing_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/ddl/ddl.hpp"
+#include "lakebed/sql/grammar/purge_marker.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::sql {
@@ -195,7 +196,7 @@ void LakeSchema::DropEntry(duckdb::ClientContext& context, duckdb::DropInfo& inf
   if (path.size() > 1 && !path[path.size() - 2].empty() && !name.EndsWith(path[path.size() - 2].GetIdentifierName())) {
     throw Error(ErrorKind::kInvalidInput, "Cannot drop ", path.back(), ": it is a part of a table, not a table");
   }
-  lake_.tables().Drop(NameOf(path.back().GetIdentifierName()), /*purge=*/false);
+  lake_.tables().Drop(NameOf(path.back().GetIdentifierName()), PurgeMarker::IsOn(info));
 }
 
 void LakeSchema::Alter(duckdb::CatalogTransaction transaction, duckdb::AlterInfo& info) {

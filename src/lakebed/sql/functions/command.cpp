@@ -6,6 +6,7 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/function/table_function.hpp"
 #include "duckdb/planner/binder.hpp"
+#include "duckdb/planner/operator/logical_get.hpp"
 #include "lakebed/model/error.hpp"
 
 namespace lakebed::sql {
@@ -129,6 +130,20 @@ void RefuseToSerialize(duckdb::Serializer&, duckdb::optional_ptr<duckdb::Functio
   throw duckdb::NotImplementedException("A Lakebed command cannot be serialized");
 }
 
+duckdb::TableFunction FunctionOf(Command command) {
+  duckdb::TableFunction function(duckdb::Identifier(command.name), {}, RunCommand, BindCommand, StartCommand);
+  function.GetSignature().AddArgs("arguments", LogicalType::ANY).AddKwargs("options", LogicalType::ANY);
+  if (command.query) function.bind_replace = BindAsQuery;
+  function.serialize = RefuseToSerialize;
+  function.verify_serialization = false;
+  if (command.columns.empty() && !command.columns_for) {
+    command.columns = {{"Success", LogicalType::BOOLEAN}};
+    function.call_return_type = duckdb::StatementReturnType::NOTHING;
+  }
+  function.function_info = duckdb::make_shared_ptr<CommandInfo>(std::move(command));
+  return function;
+}
+
 }  // namespace
 
 Parameter TableParameter() { return {"table", TextList(), true}; }
@@ -156,13 +171,22 @@ std::vector<std::string> Arguments::Texts(const std::string& name) const {
 }
 
 void RegisterCommand(duckdb::ExtensionLoader& loader, Command command) {
-  duckdb::TableFunction function(duckdb::Identifier(command.name), {}, RunCommand, BindCommand, StartCommand);
-  function.GetSignature().AddArgs("arguments", LogicalType::ANY).AddKwargs("options", LogicalType::ANY);
-  if (command.query) function.bind_replace = BindAsQuery;
-  function.serialize = RefuseToSerialize;
-  function.verify_serialization = false;
-  function.function_info = duckdb::make_shared_ptr<CommandInfo>(std::move(command));
-  loader.RegisterFunction(std::move(function));
+  loader.RegisterFunction(FunctionOf(std::move(command)));
+}
+
+duckdb::BoundStatement PlanCommand(duckdb::Binder& binder, Command command) {
+  duckdb::BoundStatement bound;
+  for (const ResultColumn& column : command.columns) {
+    bound.names.emplace_back(column.name);
+    bound.types.push_back(column.type);
+  }
+  const duckdb::TableFunction function = FunctionOf(std::move(command));
+  auto call = duckdb::make_uniq<CommandCall>(function.function_info->Cast<CommandInfo>().command, Arguments({}));
+  auto scan = duckdb::make_uniq<duckdb::LogicalGet>(binder.GenerateTableIndex(), duckdb::BoundTableFunction(function),
+                                                    std::move(call), bound.types, bound.names);
+  for (size_t column = 0; column < bound.types.size(); ++column) scan->AddColumnId(column);
+  bound.plan = std::move(scan);
+  return bound;
 }
 
 Value IntegerValue(std::optional<int64_t> number) {

@@ -8,6 +8,7 @@
 
 #include "duckdb/main/client_context.hpp"
 #include "duckdb/main/extension/extension_loader.hpp"
+#include "duckdb/planner/bound_statement.hpp"
 #include "lakebed/model/metadata.hpp"
 
 namespace lakebed::sql {
@@ -55,6 +56,7 @@ using ResultRows = std::vector<std::vector<Value>>;
 struct Command {
   std::string name;
   std::vector<Parameter> parameters;
+  // With none, the statement shows no result.
   ResultColumns columns;
   std::function<ResultRows(duckdb::ClientContext&, const Arguments&)> run;
   // In place of `columns`, where they depend on the arguments. Called while binding, so it must change nothing.
@@ -66,6 +68,8 @@ struct Command {
 };
 
 void RegisterCommand(duckdb::ExtensionLoader& loader, Command command);
+// The plan that runs a command without parameters, for one whose input SQL values cannot carry.
+duckdb::BoundStatement PlanCommand(duckdb::Binder& binder, Command command);
 
 // BIGINT, or NULL for nothing.
 Value IntegerValue(std::optional<int64_t> number);

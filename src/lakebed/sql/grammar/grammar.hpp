@@ -4,7 +4,8 @@
 
 namespace lakebed::sql {
 
-// Adds Lakebed's syntax to DuckDB's parser, for every connection. Each statement becomes a call of a table function.
+// Adds Lakebed's syntax to DuckDB's parser, for every connection. Forms of DuckDB's own statements stay those
+// statements; the others become calls of the table functions below.
 // `table` is a VARCHAR[] of the name's parts. An argument in brackets is left out when its clause is.
 //
 //   RESTORE                lakebed_restore(table, version := any | timestamp := any)
@@ -29,7 +30,6 @@ namespace lakebed::sql {
 //   DESCRIBE DETAIL        lakebed_describe_detail(table)
 //   SHOW TBLPROPERTIES     lakebed_show_properties(table [, key])
 //   UNDROP TABLE           lakebed_undrop(table)
-//   DROP TABLE ... PURGE   lakebed_purge(table [, if_exists := true])
 //   CALL [c.]system.p(...) lakebed_system_p(..., catalog := 'c'), with '' for no catalog
 void RegisterGrammar(duckdb::ExtensionLoader& loader);
 
