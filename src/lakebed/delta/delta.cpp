@@ -1,0 +1,163 @@
+#include "lakebed/delta/delta.hpp"
+
+#include <utility>
+
+#include "lakebed/delta/admit.hpp"
+#include "lakebed/delta/checkpoint_writer.hpp"
+#include "lakebed/delta/commit.hpp"
+#include "lakebed/delta/compare.hpp"
+#include "lakebed/delta/file_lister.hpp"
+#include "lakebed/delta/history.hpp"
+#include "lakebed/delta/log.hpp"
+#include "lakebed/delta/metadata_tables.hpp"
+#include "lakebed/delta/values.hpp"
+#include "lakebed/model/error.hpp"
+#include "lakebed/storage/partition_path.hpp"
+#include "lakebed/storage/path.hpp"
+
+namespace lakebed::delta {
+namespace {
+
+[[noreturn]] void RefuseRefs() {
+  throw Error(ErrorKind::kUnsupported, "Branches and tags are Iceberg's. A Delta table has numbered versions: ",
+              "use VERSION AS OF with a number, or RESTORE.");
+}
+
+const DeltaSnapshot* AsDelta(const Snapshot* snapshot) {
+  return snapshot != nullptr ? &DeltaSnapshot::Of(*snapshot) : nullptr;
+}
+
+class DeltaFormat : public Format {
+ public:
+  explicit DeltaFormat(LogFolder folder) : log_(std::move(folder)) {}
+
+  std::string_view name() const override { return "delta"; }
+  std::string root() const override { return folder().root(); }
+
+  SnapshotPtr Latest(const std::string& branch) override {
+    if (!branch.empty()) RefuseRefs();
+    return log_.Latest();
+  }
+  SnapshotPtr AtVersion(Version version) override { return log_.AtVersion(version); }
+  SnapshotPtr AtTime(Millis time) override { return log_.AtTime(time); }
+  SnapshotPtr AtRef(const std::string& name) override {
+    if (const std::optional<Version> version = ParseNumber<Version>(name)) return AtVersion(*version);
+    RefuseRefs();
+  }
+
+  void VisitHistory(const Snapshot& head, const std::function<bool(CommitRecord)>& visit) override {
+    VisitCommits(DeltaSnapshot::Of(head), visit);
+  }
+
+  std::optional<std::vector<CommitRecord>> CommitsBetween(const Snapshot* from, const Snapshot& to) override {
+    if (from != nullptr && (from->ordinal() > to.ordinal() || from->metadata().id != to.metadata().id))
+      return std::nullopt;
+    return CommitsFrom(from != nullptr ? from->ordinal() + 1 : 0, DeltaSnapshot::Of(to));
+  }
+
+  FileDifference Compare(const Snapshot* from, const Snapshot& to, const FileFilter& filter) override {
+    if (from == nullptr) return {.after = to.Files(filter)};
+    return CompareSnapshots(DeltaSnapshot::Of(*from), DeltaSnapshot::Of(to), filter);
+  }
+
+  FileSet ChangeFiles(const Snapshot& snapshot) override {
+    const DeltaSnapshot& delta = DeltaSnapshot::Of(snapshot);
+    FileSet files;
+    if (const CommitPtr commit = delta.ReadCommit(delta.ordinal())) {
+      const FileFilter keep_all;
+      FileLister lister(folder().root(), delta.definition(), keep_all);
+      commit->actions.change_files.ForEach([&](const FileAction& action, const char*) { lister.List(action, files); });
+    }
+    return files;
+  }
+
+  std::optional<Listing> MetadataTable(const Snapshot& snapshot, std::string_view table) override {
+    return ListMetadata(DeltaSnapshot::Of(snapshot), table);
+  }
+
+  FormatDetail Detail(const Snapshot& snapshot) override {
+    const DeltaSnapshot& delta = DeltaSnapshot::Of(snapshot);
+    const Protocol& protocol = delta.definition().protocol;
+    const Features features = protocol.AllFeatures();
+    FormatDetail detail{.created = delta.definition().action.created,
+                        .modified = delta.timestamp(),
+                        .reader_version = protocol.reader_version,
+                        .writer_version = protocol.writer_version,
+                        .features = {features.begin(), features.end()}};
+    const Schema& schema = delta.metadata().schema;
+    for (const Field* column : ClusteringColumns(delta.state(), schema)) {
+      std::string& path = detail.clustering_columns.emplace_back();
+      for (const Field* part : schema.PathTo(column->id)) path += (path.empty() ? "" : ".") + part->name;
+    }
+    return detail;
+  }
+
+  void CheckWritable(const Snapshot& base) override {
+    DeltaSnapshot::Of(base).definition().protocol.CheckWritable(root());
+  }
+
+  Admission Admit(const Snapshot* base, const TableMetadata* current, TableMetadata proposed, bool replaces) override {
+    return AdmitMetadata(folder(), AsDelta(base), current, std::move(proposed), replaces);
+  }
+
+  std::string NewFilePath(const TableMetadata& metadata, const std::vector<Value>& partition,
+                          bool change_feed) override {
+    std::string directory = change_feed ? JoinPath(root(), "_change_data") : root();
+    for (size_t position = 0; position < partition.size(); ++position) {
+      const Field& column = *metadata.schema.Find(metadata.spec.fields.at(position).source_id);
+      directory =
+          JoinPath(directory, PartitionDirectory(column.FileName(), PartitionText(partition[position], column.name)));
+    }
+    return JoinPath(directory, (change_feed ? "cdc-" : "part-") + folder().runtime().NewUuid() + ".parquet");
+  }
+
+  std::unique_ptr<PreparedCommit> Prepare(const SnapshotPtr& base, const Change& change,
+                                          const PreparedCommit* previous) override {
+    if (change.ref_edit || !change.branch.empty()) RefuseRefs();
+    const DeltaSnapshotPtr restored = change.restore ? log_.AtVersion(*change.restore) : nullptr;
+    return PrepareCommit(folder(), std::dynamic_pointer_cast<const DeltaSnapshot>(base), change, restored.get(),
+                         dynamic_cast<const DeltaCommit*>(previous));
+  }
+
+  bool StillHolds(const Snapshot& base) override {
+    return folder().Follow(base.ordinal(), DeltaSnapshot::Of(base).replay().anchor).has_value();
+  }
+
+  Outcome Resolve(const PreparedCommit& prepared) override {
+    const auto& commit = dynamic_cast<const DeltaCommit&>(prepared);
+    const std::optional<std::string> found = folder().storage().Read(commit.path, kMaxJsonBytes);
+    // Once the base is gone, ours may lie in a hole, or may have landed and been replaced by a commit that does.
+    if (!found || (commit.base && !StillHolds(*commit.base))) return Outcome::kUnknown;
+    return *found == commit.bytes ? Outcome::kPublished : Outcome::kLost;
+  }
+
+  // The next `Latest` reads the commit like anyone else's, which costs no more than making sure of a cached copy.
+  void Published(const PreparedCommit& prepared) override {
+    const auto& commit = dynamic_cast<const DeltaCommit&>(prepared);
+    const Version version = *commit.version;
+    if (commit.wants_checkpoint) {
+      WriteCheckpoint(*log_.AtVersion(version));
+    } else if (version > 0 && version % kCompactionInterval == 0) {
+      WriteCompaction(*log_.AtVersion(version));
+    }
+  }
+
+ private:
+  const LogFolder& folder() const { return log_.folder(); }
+
+  Log log_;
+};
+
+}  // namespace
+
+bool IsTable(Runtime& runtime, const std::string& root) {
+  const LogFolder folder(runtime, CanonicalPath(root));
+  return runtime.storage().Stat(folder.CommitPath(0)) || folder.Survey().Newest();
+}
+
+std::shared_ptr<Format> Open(Runtime& runtime, std::string root) {
+  root = CanonicalPath(root);
+  return std::make_shared<DeltaFormat>(LogFolder(runtime, std::move(root)));
+}
+
+}  // namespace lakebed::delta

@@ -1,0 +1,121 @@
+#include "lakebed/delta/history.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "lakebed/delta/properties.hpp"
+
+namespace lakebed::delta {
+namespace {
+
+// How many versions back a file's time can still raise a later one's. It keeps a long log from being listed whole.
+constexpr Version kClockMemory = 32768;
+constexpr Version kLargestWave = 1024;
+
+// Versions from this one on have in-commit timestamps.
+Version FirstStampedVersion(const DeltaSnapshot& head) {
+  if (!head.definition().has_commit_timestamps) return std::numeric_limits<Version>::max();
+  return std::max<Version>(0, NumberProperty(head.metadata().properties, kCommitTimestampsFromVersion).value_or(0));
+}
+
+std::vector<Millis> RisingFileTimes(const LogFolder& folder, Version first, Version last) {
+  std::vector<Millis> times = folder.CommitFileTimes(first, last);
+  for (size_t i = 1; i < times.size(); ++i) times[i] = std::max(times[i], times[i - 1] + 1);
+  return times;
+}
+
+// Tells the times of versions, best when asked from newer to older.
+class CommitClock {
+ public:
+  explicit CommitClock(const DeltaSnapshot& head) : head_(head), first_stamped_(FirstStampedVersion(head)) {}
+
+  Millis Of(Version version, const Commit* commit) {
+    if (version >= first_stamped_) {
+      if (commit != nullptr && commit->commit_timestamp) return *commit->commit_timestamp;
+      return head_.folder().storage().Stat(head_.folder().CommitPath(version)).value_or(FileInfo{}).modified;
+    }
+    const bool remembers_enough = first_ == 0 || version - first_ >= kClockMemory / 2;
+    if (version < first_ || version - first_ >= std::ssize(times_) || !remembers_enough) {
+      first_ = std::max<Version>(0, version - kClockMemory);
+      times_ = RisingFileTimes(head_.folder(), first_, version);
+    }
+    return times_[version - first_];
+  }
+
+  CommitRecord RecordOf(const Commit& commit) {
+    CommitRecord record = commit.record;
+    record.timestamp = Of(record.version, &commit);
+    return record;
+  }
+
+ private:
+  const DeltaSnapshot& head_;
+  Version first_stamped_;
+  Version first_ = 0;
+  std::vector<Millis> times_;
+};
+
+// Narrows (`before`, `after`), of which the first is not later than the time and the second is, to `width` versions.
+void Bisect(Version& before, Version& after, Version width, const std::function<bool(Version)>& is_later) {
+  while (after - before > width) {
+    const Version middle = before + (after - before) / 2;
+    (is_later(middle) ? after : before) = middle;
+  }
+}
+
+}  // namespace
+
+Millis TimeOf(const DeltaSnapshot& head, Version version) {
+  const CommitPtr commit = version >= FirstStampedVersion(head) ? head.ReadCommit(version) : nullptr;
+  return CommitClock(head).Of(version, commit.get());
+}
+
+std::optional<Version> VersionAt(const DeltaSnapshot& head, Millis time) {
+  const LogFolder& folder = head.folder();
+  Version after = head.ordinal() + 1;
+  const Version first_stamped = std::min(FirstStampedVersion(head), after);
+  if (first_stamped < after && head.timestamp() <= time) return head.ordinal();
+  const Version oldest = folder.OldestCommit(head.ordinal());
+  const Version stamped_from = std::max(oldest, first_stamped);
+  Version before = stamped_from - 1;
+  Bisect(before, after, 1, [&](Version version) { return TimeOf(head, version) > time; });
+  if (before >= stamped_from) return before;
+  if (stamped_from == oldest) return std::nullopt;
+
+  before = oldest - 1;
+  Bisect(before, after, kClockMemory, [&](Version version) {
+    return folder.storage().Stat(folder.CommitPath(version)).value_or(FileInfo{}).modified > time;
+  });
+  const Version first = std::max(oldest, before - kClockMemory);
+  const std::vector<Millis> times = RisingFileTimes(folder, first, after - 1);
+  const Version earlier = std::ranges::upper_bound(times, time) - times.begin();
+  return earlier > 0 ? std::optional(first + earlier - 1) : std::nullopt;
+}
+
+void VisitCommits(const DeltaSnapshot& head, const std::function<bool(CommitRecord)>& visit) {
+  CommitClock clock(head);
+  // Waves grow, so that asking for a few costs a few.
+  for (Version last = head.ordinal(), size = 1; last >= 0; last -= size, size = std::min(size * 16, kLargestWave)) {
+    const std::vector<CommitPtr> commits = head.ReadCommits(std::max<Version>(0, last - size + 1), last);
+    for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
+      if (!*commit || !visit(clock.RecordOf(**commit))) return;
+    }
+  }
+}
+
+std::optional<std::vector<CommitRecord>> CommitsFrom(Version first, const DeltaSnapshot& head) {
+  CommitClock clock(head);
+  std::vector<CommitRecord> records;
+  for (Version last = head.ordinal(); last >= first; last -= kLargestWave) {
+    const std::vector<CommitPtr> commits = head.ReadCommits(std::max(first, last - kLargestWave + 1), last);
+    for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
+      if (!*commit) return std::nullopt;
+      records.push_back(clock.RecordOf(**commit));
+    }
+  }
+  std::ranges::reverse(records);
+  return records;
+}
+
+}  // namespace lakebed::delta

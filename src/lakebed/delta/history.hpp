@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "lakebed/delta/snapshot.hpp"
+
+// When versions were committed, and what they say of themselves. A version's time is its in-commit timestamp where
+// `head` has them on. Otherwise it is its file's, raised where needed to be later than the version before.
+namespace lakebed::delta {
+
+// The newest version whose commit is still there and is not later than `time`.
+std::optional<Version> VersionAt(const DeltaSnapshot& head, Millis time);
+Millis TimeOf(const DeltaSnapshot& head, Version version);
+
+void VisitCommits(const DeltaSnapshot& head, const std::function<bool(CommitRecord)>& visit);
+// From `first` to `head`; nothing when one is gone.
+std::optional<std::vector<CommitRecord>> CommitsFrom(Version first, const DeltaSnapshot& head);
+
+}  // namespace lakebed::delta
