@@ -122,3 +122,9 @@ def spark(spark_socket):
     """A `support.spark.Spark`, which serves both formats."""
     with closing(Spark(spark_socket)) as session:
         yield session
+
+
+@pytest.fixture(params=["merge-on-read", "copy-on-write"])
+def mode(request):
+    """Runs the test once for each write mode."""
+    return request.param

@@ -1,0 +1,32 @@
+"""Small helpers for tests that write tables through SQL."""
+
+COPY_ON_WRITE = {
+    "delta": {"delta.enableDeletionVectors": "false"},
+    "iceberg": {f"write.{statement}.mode": "copy-on-write" for statement in ("delete", "update", "merge")},
+}
+
+
+def using(fmt, mode="merge-on-read", partitioned_by=None, **properties):
+    """The clauses of CREATE TABLE for a format and a write mode."""
+    properties = (COPY_ON_WRITE[fmt] if mode == "copy-on-write" else {}) | properties
+    clauses = f"USING {fmt}"
+    if partitioned_by:
+        clauses += f" PARTITIONED BY ({partitioned_by})"
+    if properties:
+        clauses += " TBLPROPERTIES (" + ", ".join(f"'{key}' = '{value}'" for key, value in properties.items()) + ")"
+    return clauses
+
+
+def versions(con, table="t"):
+    """Oldest first."""
+    return [row[0] for row in con.execute(f"DESCRIBE HISTORY {table}").fetchall()][::-1]
+
+
+def data_files(con, table="t"):
+    """The paths of the files that hold the table's rows."""
+    return {row[0] for row in con.execute(f"SELECT DISTINCT _file FROM {table}").fetchall()}
+
+
+def files_under(folder):
+    """Every file of the table itself, without Lakebed's own bookkeeping."""
+    return {path for path in folder.rglob("*") if path.is_file() and "_lakebed" not in path.parts}
