@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakebed/storage/storage.hpp"
+
+namespace lakebed::iceberg {
+
+bool IsMetadataFileName(std::string_view path);
+// N for `vN.metadata.json`, compressed or not.
+std::optional<int64_t> MetadataVersionOf(std::string_view path);
+
+// The names in the `metadata` folder of a table that is committed to by path.
+class MetadataFolder {
+ public:
+  struct Hint {
+    // 0 when the hint is missing, unreadable or a name.
+    int64_t version = 0;
+    // Some writers put the name of a file there, without its ending.
+    std::string name;
+  };
+
+  MetadataFolder(Storage& storage, std::string_view root);
+
+  // As Lakebed names that version.
+  std::string PathOf(int64_t version) const;
+  // The file of that version under any of its names. With `plain_only`, it costs one request.
+  std::optional<std::string> Find(int64_t version, bool plain_only = false) const;
+  std::optional<std::string> FindNamed(const std::string& name) const;
+
+  Hint ReadHint() const;
+  void WriteHint(int64_t version) const;
+
+  // Every metadata file, whoever named it.
+  std::vector<std::string> List() const;
+
+ private:
+  Storage& storage_;
+  std::string folder_;
+};
+
+}  // namespace lakebed::iceberg

@@ -1,0 +1,174 @@
+#include "lakebed/iceberg/summary.hpp"
+
+#include <array>
+#include <string>
+
+#include "lakebed/iceberg/properties.hpp"
+#include "lakebed/model/release.hpp"
+
+namespace lakebed::iceberg {
+namespace {
+
+constexpr const char* kOperationKey = "lakebed.operation";
+constexpr const char* kUserKey = "lakebed.user";
+constexpr const char* kMessageKey = "lakebed.message";
+constexpr const char* kReplacedHeadKey = "lakebed.replaced-snapshot-id";
+constexpr const char* kBlindKey = "lakebed.blind";
+constexpr const char* kSetsMetadataKey = "lakebed.sets-metadata";
+constexpr const char* kParameterPrefix = "lakebed.parameter.";
+constexpr const char* kMetricPrefix = "lakebed.metric.";
+
+struct Counter {
+  int64_t FileCounts::* member;
+  const char* name;
+  const char* removal;
+  bool has_total;
+};
+
+constexpr std::array<Counter, 9> kCounters = {{
+    {&FileCounts::data_files, "data-files", "deleted-", true},
+    {&FileCounts::records, "records", "deleted-", true},
+    {&FileCounts::bytes, "files-size", "removed-", true},
+    {&FileCounts::delete_files, "delete-files", "removed-", true},
+    {&FileCounts::position_deletes, "position-deletes", "removed-", true},
+    {&FileCounts::equality_deletes, "equality-deletes", "removed-", true},
+    {&FileCounts::position_delete_files, "position-delete-files", "removed-", false},
+    {&FileCounts::equality_delete_files, "equality-delete-files", "removed-", false},
+    {&FileCounts::vectors, "dvs", "removed-", false},
+}};
+
+// Other engines decide by this label which commits can conflict with theirs.
+const char* OperationLabel(const Change& change) {
+  if (change.restore) return "overwrite";
+  if (!change.changes_rows) return "replace";
+  if (change.removed.empty() && change.deletions.empty()) return "append";
+  return change.added.empty() ? "delete" : "overwrite";
+}
+
+void WriteCounters(const FileCounts& added, const FileCounts& removed, const SnapshotRecord* parent,
+                   Properties& summary) {
+  const Properties before = parent ? parent->Summary() : Properties();
+  for (const Counter& counter : kCounters) {
+    const std::string name = counter.name;
+    const int64_t more = added.*counter.member;
+    const int64_t fewer = removed.*counter.member;
+    if (more > 0) summary["added-" + name] = std::to_string(more);
+    if (fewer > 0) summary[counter.removal + name] = std::to_string(fewer);
+    const std::optional<int64_t> total = parent ? IntegerProperty(before, "total-" + name) : 0;
+    if (counter.has_total && fewer >= 0 && total >= fewer) {
+      summary["total-" + name] = std::to_string(WrappingSum(*total - fewer, more));
+    }
+  }
+}
+
+void ReadOwnOperation(const Properties& summary, CommitRecord& record) {
+  Operation& operation = record.operation;
+  operation.name = TextProperty(summary, kOperationKey);
+  operation.parameters = MembersWithPrefix(summary, kParameterPrefix);
+  for (const auto& [name, text] : MembersWithPrefix(summary, kMetricPrefix)) {
+    if (const auto count = ParseInteger(text)) operation.metrics[name] = *count;
+  }
+  operation.user = TextProperty(summary, kUserKey);
+  operation.message = TextProperty(summary, kMessageKey);
+  if (const auto replaced = IntegerProperty(summary, kReplacedHeadKey)) record.previous = replaced;
+  if (operation.metrics.contains("numOutputRows")) record.changed_rows = operation.metrics.at("numOutputRows");
+  record.blind = summary.contains(kBlindKey);
+  record.sets_metadata = summary.contains(kSetsMetadataKey);
+  record.isolation_level = "Serializable";
+}
+
+// Iceberg records only what happened to files. An UPDATE cannot be told from a MERGE, nor either from an overwrite when
+// it rewrote whole files.
+void ReadForeignOperation(const Properties& summary, CommitRecord& record) {
+  const auto count = [&](const char* key) { return std::max<int64_t>(0, IntegerProperty(summary, key).value_or(0)); };
+  const std::string label = TextProperty(summary, "operation");
+  Operation& operation = record.operation;
+  operation.name = "WRITE";
+  if (label == "replace") {
+    operation.name = "OPTIMIZE";
+  } else if (label == "delete") {
+    operation.name = "DELETE";
+    // Rows of a removed file that were deleted before leave with their delete files, if those were its own.
+    const int64_t rows =
+        WrappingSum(count("deleted-records"), count("added-position-deletes") - count("removed-position-deletes"));
+    if (rows > 0 && count("added-equality-deletes") == 0)
+      record.changed_rows = operation.metrics["numDeletedRows"] = rows;
+  } else if (label == "overwrite" && count("added-delete-files") > 0) {
+    operation.name = "MERGE";
+  } else if (!label.empty()) {
+    operation.parameters["mode"] = label == "append" ? "Append" : "Overwrite";
+    const bool copies_no_rows = label == "append" || summary.contains("replace-partitions");
+    if (copies_no_rows) record.changed_rows = IntegerProperty(summary, "added-records");
+    if (record.changed_rows) operation.metrics["numOutputRows"] = *record.changed_rows;
+  }
+  operation.user = TextProperty(summary, "trino_user");
+}
+
+}  // namespace
+
+void FileCounts::Count(FileContent content, int64_t record_count, int64_t size, std::optional<int64_t> vector_size) {
+  FileCounts one{.bytes = vector_size.value_or(size), .delete_files = content == FileContent::kData ? 0 : 1};
+  if (content == FileContent::kData) {
+    one.data_files = 1;
+    one.records = record_count;
+  } else if (content == FileContent::kEqualityDeletes) {
+    one.equality_delete_files = 1;
+    one.equality_deletes = record_count;
+  } else {
+    (vector_size ? one.vectors : one.position_delete_files) = 1;
+    one.position_deletes = record_count;
+  }
+  Add(one);
+}
+
+void FileCounts::Add(const FileCounts& other) {
+  for (const Counter& counter : kCounters)
+    this->*counter.member = WrappingSum(this->*counter.member, other.*counter.member);
+}
+
+Properties MakeSummary(const Change& change, const FileCounts& added, const FileCounts& removed,
+                       const SnapshotRecord* parent, std::optional<Version> replaced_head) {
+  const Operation& operation = change.operation;
+  Properties summary = {{"operation", OperationLabel(change)},
+                        {"engine-name", "Lakebed"},
+                        {"engine-version", kRelease},
+                        {kChangeIdKey, change.id},
+                        {kOperationKey, operation.name}};
+  WriteCounters(added, removed, parent, summary);
+  for (const auto& [name, value] : operation.parameters) summary[kParameterPrefix + name] = value;
+  for (const auto& [name, count] : operation.metrics) summary[kMetricPrefix + name] = std::to_string(count);
+  if (!operation.user.empty()) summary[kUserKey] = operation.user;
+  if (!operation.message.empty()) summary[kMessageKey] = operation.message;
+  if (change.restore && replaced_head) summary[kReplacedHeadKey] = std::to_string(*replaced_head);
+  if (change.blind) summary[kBlindKey] = "true";
+  if (change.metadata || change.restore) summary[kSetsMetadataKey] = "true";
+  return summary;
+}
+
+CommitRecord CommitRecordOf(const SnapshotRecord& snapshot) {
+  const Properties summary = snapshot.Summary();
+  CommitRecord record{.version = snapshot.id, .previous = snapshot.parent_id, .timestamp = snapshot.timestamp};
+  record.id = TextProperty(summary, kChangeIdKey);
+  record.id.empty() ? ReadForeignOperation(summary, record) : ReadOwnOperation(summary, record);
+  record.changes_rows = TextProperty(summary, "operation") != "replace";
+  record.engine = TextProperty(summary, "engine-name");
+  if (summary.contains("engine-version")) record.engine += "/" + summary.at("engine-version");
+  for (const auto& [key, metric] : {std::pair{"added-data-files", "numAddedFiles"},
+                                    {"deleted-data-files", "numRemovedFiles"},
+                                    {"added-files-size", "numAddedBytes"},
+                                    {"removed-files-size", "numRemovedBytes"}}) {
+    if (const auto count = IntegerProperty(summary, key)) record.operation.metrics.emplace(metric, *count);
+  }
+  return record;
+}
+
+Properties MembersWithPrefix(const Properties& properties, std::string_view prefix) {
+  Properties members;
+  auto member = properties.lower_bound(std::string(prefix));
+  for (; member != properties.end() && member->first.starts_with(prefix); ++member) {
+    members.emplace(member->first.substr(prefix.size()), member->second);
+  }
+  return members;
+}
+
+}  // namespace lakebed::iceberg
