@@ -111,23 +111,16 @@ void AddFixedColumns(duckdb::InsertQueryNode& insert, const Schema& schema, cons
   insert.select_statement->node = std::move(select);
 }
 
-void PrepareOverwrite(duckdb::Binder& binder, duckdb::InsertQueryNode& insert, duckdb::vector<ParsedPtr> items,
-                      WriteStatement& write) {
-  const LakeTable& table = RequireTarget(binder, insert.qualified_name, "INSERT OVERWRITE");
-  write.operation.parameters["mode"] = "Overwrite";
-  Overwrite& overwrite = write.overwrite;
-  if (items.front()->GetExpressionClass() == duckdb::ExpressionClass::STAR) {
-    overwrite.scope = Overwrite::Scope::kTable;
-    return;
-  }
-  overwrite.scope = Overwrite::Scope::kNamedPartitions;
+// Reads a PARTITION clause, and returns how the history shows it.
+std::string PreparePartition(duckdb::Binder& binder, duckdb::InsertQueryNode& insert, duckdb::vector<ParsedPtr> items,
+                             Overwrite& overwrite) {
+  const LakeTable& table = RequireTarget(binder, insert.qualified_name, "PARTITION");
   duckdb::vector<ParsedPtr> fixed;
   std::string shown;
   for (ParsedPtr& item : items) {
     const std::string name = item->GetName().GetIdentifierName();
     shown += (shown.empty() ? "" : ", ") + name;
     if (item->GetAlias().empty()) {
-      overwrite.scope = Overwrite::Scope::kWrittenPartitions;
       overwrite.partition.emplace_back(name, std::nullopt);
       continue;
     }
@@ -138,14 +131,31 @@ void PrepareOverwrite(duckdb::Binder& binder, duckdb::InsertQueryNode& insert, d
     overwrite.partition.emplace_back(name, duckdb::ExpressionExecutor::EvaluateScalar(binder.context, *bound));
     fixed.push_back(std::move(item));
   }
-  write.operation.parameters["partition"] = shown;
   if (!fixed.empty()) AddFixedColumns(insert, table.metadata().schema, fixed);
+  return shown;
+}
+
+void PrepareOverwrite(duckdb::Binder& binder, duckdb::InsertQueryNode& insert, duckdb::vector<ParsedPtr> items,
+                      WriteStatement& write) {
+  RequireTarget(binder, insert.qualified_name, "INSERT OVERWRITE");
+  write.operation.parameters["mode"] = "Overwrite";
+  Overwrite& overwrite = write.overwrite;
+  if (items.front()->GetExpressionClass() == duckdb::ExpressionClass::STAR) {
+    overwrite.scope = Overwrite::Scope::kTable;
+    return;
+  }
+  write.operation.parameters["partition"] = PreparePartition(binder, insert, std::move(items), overwrite);
+  const bool all_named =
+      std::ranges::all_of(overwrite.partition, [](const auto& entry) { return entry.second.has_value(); });
+  overwrite.scope = all_named ? Overwrite::Scope::kNamedPartitions : Overwrite::Scope::kWrittenPartitions;
 }
 
 void PrepareInsert(duckdb::Binder& binder, duckdb::InsertQueryNode& insert, WriteStatement& write) {
   write.operation.name = "WRITE";
   write.operation.parameters["mode"] = "Append";
   if (auto items = TakeMarker(insert, kOverwriteMarker)) PrepareOverwrite(binder, insert, std::move(*items), write);
+  if (auto items = TakeMarker(insert, kPartitionMarker))
+    PreparePartition(binder, insert, std::move(*items), write.overwrite);
   if (auto items = TakeMarker(insert, kReplaceWhereMarker)) {
     RequireTarget(binder, insert.qualified_name, "REPLACE WHERE");
     FillParameters(binder, items->front());
