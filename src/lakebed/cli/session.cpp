@@ -62,6 +62,8 @@ int64_t Finish(duckdb::StatementType type, duckdb::unique_ptr<duckdb::QueryResul
   result->Complete();
   result->ThrowIfError();
   const auto returns = result->GetStatementProperties().return_type;
+  // ALTER TABLE has a result only so that it can give a notice.
+  if (type == duckdb::StatementType::ALTER_STATEMENT && result->RowCount() == 0) return 0;
   if (returns == duckdb::StatementReturnType::QUERY_RESULT) return Drain(*result, printer, interrupts);
   if (returns == duckdb::StatementReturnType::CHANGED_ROWS && say_count && result->RowCount() == 1) {
     const auto count = result->Fetch()->GetValue(0, 0).GetValue<int64_t>();

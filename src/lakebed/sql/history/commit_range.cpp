@@ -1,6 +1,7 @@
 #include "lakebed/sql/history/commit_range.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -85,27 +86,37 @@ class FilePresence {
   Known known_;
 };
 
+// Goes back from `last` for as long as `wants_earlier` says so of the commit that it has reached.
+std::vector<CommitRecord> CommitsLeadingTo(const Table& table, const Snapshot& head, Version last,
+                                           const std::function<bool(const CommitRecord&)>& wants_earlier) {
+  std::vector<CommitRecord> commits;
+  table.format->VisitHistory(head, [&](CommitRecord commit) {
+    if (commit.version != (commits.empty() ? last : commits.back().previous)) return true;
+    return wants_earlier(commits.emplace_back(std::move(commit)));
+  });
+  if (commits.empty()) {
+    throw Error(ErrorKind::kVersionNotFound, "Version ", last, " is not in the history of ", table.name,
+                ". For a branch, name the table as t.branch_name; table_diff compares any two versions.");
+  }
+  std::ranges::reverse(commits);
+  return commits;
+}
+
 }  // namespace
 
 std::vector<CommitRecord> CommitRange(const Table& table, const Snapshot& head, Version first, Version last) {
-  std::vector<CommitRecord> commits;
-  bool met_first = false;
-  bool met_last = false;
-  table.format->VisitHistory(head, [&](CommitRecord commit) {
-    met_first |= commit.version == first;
-    met_last |= commit.version == last;
-    if (met_last) commits.push_back(std::move(commit));
-    return !met_last || commits.back().version != first;
-  });
-  if (!met_first || !met_last) {
-    throw Error(ErrorKind::kVersionNotFound, "Version ", met_last ? first : last, " is not in the history of ",
-                table.name, ". DESCRIBE HISTORY lists the versions that are; table_diff compares any two.");
+  auto commits = CommitsLeadingTo(table, head, last, [&](const auto& commit) { return commit.version != first; });
+  if (commits.front().version != first) {
+    throw Error(
+        ErrorKind::kInvalidInput, "Version ", first, " of ", table.name, " does not lead to version ", last,
+        ". Give the earlier one first; table_diff compares any two, also across a rollback or an expired version.");
   }
-  if (commits.back().version != first) {
-    throw Error(ErrorKind::kInvalidInput, "Version ", first, " of ", table.name, " comes after version ", last,
-                ". Give the earlier one first.");
-  }
-  std::ranges::reverse(commits);
+  return commits;
+}
+
+std::vector<CommitRecord> CommitsSince(const Table& table, const Snapshot& head, Millis start, Version last) {
+  auto commits = CommitsLeadingTo(table, head, last, [&](const auto& commit) { return commit.timestamp >= start; });
+  if (commits.front().timestamp < start) commits.erase(commits.begin());
   return commits;
 }
 

@@ -6,9 +6,13 @@
 
 namespace lakebed::sql {
 
-// The commits from `first` to `last`, both included, oldest first. Throws unless they come in that order in the history
-// of `head`.
+// These give commits that lead to `last` in the history of `head`, oldest first and `last` included. That leaves out
+// the ones that a rollback abandoned.
+
+// From `first` on. Throws unless it is one of them.
 std::vector<CommitRecord> CommitRange(const Table& table, const Snapshot& head, Version first, Version last);
+// From the first that was made at `start` or later.
+std::vector<CommitRecord> CommitsSince(const Table& table, const Snapshot& head, Millis start, Version last);
 
 // Where the changes of a commit that recorded a change feed come from.
 enum class FeedUse : uint8_t {

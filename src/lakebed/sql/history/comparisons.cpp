@@ -1,10 +1,9 @@
-#include <algorithm>
+#include <limits>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "duckdb/common/types/date.hpp"
 #include "duckdb/main/client_context_state.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "duckdb/parser/query_node/select_node.hpp"
@@ -114,20 +113,6 @@ QueryRef TableDiff(ClientContext& context, const Arguments& arguments) {
   return AsSubquery(ParseOwnQuery(context, ChangesSql(context, std::move(scan), later, arguments, "")), "table_diff");
 }
 
-// The commits from the first one at or after `start`, which is how Spark reads a starting time.
-std::vector<CommitRecord> CommitsSince(const Table& table, const Snapshot& head, Millis start, Version last) {
-  std::vector<CommitRecord> commits;
-  bool met_last = false;
-  table.format->VisitHistory(head, [&](CommitRecord commit) {
-    if (commit.timestamp < start) return false;
-    met_last |= commit.version == last;
-    if (met_last) commits.push_back(std::move(commit));
-    return true;
-  });
-  std::ranges::reverse(commits);
-  return commits;
-}
-
 QueryRef TableChanges(ClientContext& context, const Arguments& arguments) {
   const auto table = OpenCommitted(context, arguments);
   const Snapshot& head = *table->transaction().base();
@@ -153,11 +138,7 @@ QueryRef RowHistory(ClientContext& context, const Arguments& arguments) {
   const auto table = OpenCommitted(context, arguments);
   const Snapshot& head = *table->transaction().base();
   std::vector<CommitRecord> commits;
-  table->format().VisitHistory(head, [&](CommitRecord commit) {
-    commits.push_back(std::move(commit));
-    return true;
-  });
-  std::ranges::reverse(commits);
+  if (head.version()) commits = CommitsSince(table->table(), head, std::numeric_limits<Millis>::min(), *head.version());
   ChangeScan scan(table->table());
   AddReadableCommits(context, table->table(), commits, FeedUseFor(arguments), scan);
 

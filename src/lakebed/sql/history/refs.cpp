@@ -132,7 +132,6 @@ void RegisterRefs(duckdb::ExtensionLoader& loader) {
                                           {"max_ref_age", number},
                                           {"min_snapshots", number},
                                           {"max_snapshot_age", number}},
-                           .columns = {{"Success", flag}},
                            .run = RunEditRef});
 
   const Parameter table{"table", text, true};

@@ -20,6 +20,12 @@ namespace {
 constexpr int kShownConflicts = 10;
 constexpr const char* kReturningRows = "(FROM undone WHERE kind = 'delete')";
 
+int64_t CountOf(const std::vector<FileRows>& files) {
+  uint64_t rows = 0;
+  for (const FileRows& each : files) rows += each.rows.cardinality();
+  return static_cast<int64_t>(rows);
+}
+
 bool HasMergedRowsInSince(const Table& table, const std::string& branch, const Snapshot& base) {
   const SnapshotPtr head = table.Latest(branch);
   const auto commits = head ? table.format->CommitsBetween(&base, *head) : std::nullopt;
@@ -33,13 +39,20 @@ UndoPlan::UndoPlan(duckdb::ClientContext& context, const UndoRequest& request, b
   RowDifference difference = DifferRows(request.table, request.before.get(), *request.after);
   if (!for_showing && TakeAppendedRows(difference)) return;
 
-  has_tables_ = true;
+  // Rows that only have to come back, unchecked, go straight from their old files into new ones.
+  const bool needs_no_check = request.key.empty() && (request.allow_duplicates || request.aftermath.later.empty());
+  const bool streams = needs_no_check && difference.added.empty() && !difference.removed.empty();
+  if (streams) counts_.inserted = CountOf(difference.removed);
   std::vector<std::string> written_paths;
   for (const FileRows& each : difference.added) written_paths.push_back(each.file.path);
-  ChangeScan scan(request.table);
-  scan.Add(0, request.before.get(), *request.after, std::move(difference));
-  query_->Run(Concat("CREATE TEMP TABLE undone AS SELECT kind, ", request.shape.Names(), " FROM (",
-                     scan.Sql(request.shape), ")"));
+  scan_ = std::make_shared<ChangeScan>(request.table);
+  scan_->Add(0, request.before.get(), *request.after, std::move(difference));
+  query_->Run(Concat("CREATE TEMP ", streams ? "VIEW" : "TABLE", " undone AS SELECT kind, ", request.shape.Names(),
+                     " FROM (", scan_->Sql(request.shape), ")"));
+  if (streams) {
+    DecideByWholeRows();
+    return;
+  }
   if (CountRows(*query_, "undone") == 0) {
     throw Error(ErrorKind::kInvalidInput, request.Refusal(), "it changed no rows (",
                 request.aftermath.commit.operation.name,
@@ -76,7 +89,7 @@ bool UndoPlan::TakeAppendedRows(const RowDifference& difference) {
   }
   if (found.size() != appended.size()) return false;
   to_delete_ = std::move(found);
-  for (const FileRows& each : to_delete_) counts_.deleted += static_cast<int64_t>(each.rows.cardinality());
+  counts_.deleted = CountOf(to_delete_);
   return true;
 }
 
@@ -133,7 +146,7 @@ std::string UndoPlan::ShowConflicts(const char* kind) const {
 }
 
 void UndoPlan::CheckNoConflicts() const {
-  if (!has_tables_) return;
+  if (!scan_) return;
   if (const std::string rows = ShowConflicts("conflict"); !rows.empty()) {
     throw Error(ErrorKind::kConflict, request_.Refusal(), "these rows that it wrote have changed since:", rows,
                 "Nothing was changed. ",
@@ -158,17 +171,16 @@ void UndoPlan::CheckNoConflicts() const {
 void UndoPlan::RecordReads(Transaction& transaction) const {
   const RowShape& shape = request_.shape;
   const bool has_key = !request_.key.empty();
-  if (!has_tables_ || (!has_key && counts_.inserted == 0)) return;
+  if (!scan_ || (!has_key && counts_.inserted == 0)) return;
   const std::string watched = has_key ? "undone" : kReturningRows;
   const std::string same = has_key ? RowShape::SameKey(request_.key, "r.", "u.") : shape.SameRow("r.", "u.");
   const Table& table = transaction.table();
-  const auto touches_watched = [&table, query = query_, shape, watched, same](const ViewPtr& rows) {
+  const auto touches_watched = [&table, query = query_, scan = scan_, shape, watched, same](const ViewPtr& rows) {
     const auto source = std::make_shared<ScanSource>(table.runtime, table.name, rows);
     return CountRows(*query, Concat("(", ShapedSql(ScanSql(source), rows->metadata().schema, shape),
                                     ") AS r SEMI JOIN ", watched, " AS u ON ", same)) > 0;
   };
-  const ValueBounds bounds = ValueBounds::Of(*query_, watched, shape, has_key ? request_.key : shape.all());
-  transaction.RecordRead({bounds.predicate, touches_watched});
+  transaction.RecordRead({Predicate(), touches_watched});
   if (has_key || request_.allow_duplicates) return;
   transaction.RecordRead({Predicate(), [&table, branch = transaction.branch(), base = request_.head](const ViewPtr&) {
                             return HasMergedRowsInSince(table, branch, *base);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lakebed/sql/history/change_scan.hpp"
 #include "lakebed/sql/history/undo_request.hpp"
 #include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/table/row_difference.hpp"
@@ -51,7 +52,8 @@ class UndoPlan {
 
   const UndoRequest& request_;
   std::shared_ptr<InnerQuery> query_;
-  bool has_tables_ = false;
+  // Behind `undone`. Null when there are no tables.
+  std::shared_ptr<ChangeScan> scan_;
   std::vector<FileRows> to_delete_;
   // A later MERGE that may have made the deleted rows again, with other values.
   std::optional<Version> suspect_merge_;
