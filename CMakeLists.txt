@@ -1,11 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
 project(lakebed LANGUAGES CXX)
 
-set(LAKEBED_PROFILE release CACHE STRING "release, debug or sanitize")
+set(LAKEBED_PROFILE release CACHE STRING "release, debug, sanitize or fuzz")
 option(LAKEBED_DEVELOPMENT "Also build the native program and the C++ tests" OFF)
 
 include(cmake/Profile.cmake)
 include(cmake/Dependencies.cmake)
+if(LAKEBED_PROFILE STREQUAL fuzz)
+  include(cmake/Fuzz.cmake)
+  return()
+endif()
 
 # DuckDB's symbols stay undefined here: the process that loads the library brings its own DuckDB.
 add_library(lakebed_objects OBJECT)

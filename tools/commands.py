@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from tools import build, lint, python_env, spark, style
+from tools import build, fuzz, lint, python_env, spark, style
 from tools.python_env import PYTHON
 from tools.workspace import ROOT, locked, run
 
@@ -69,6 +69,15 @@ def test_python(arguments: list[str]) -> None:
         spark.require()
     os.chdir(ROOT)
     run_python(["-m", "pytest", *arguments])
+
+
+@command("fuzz")
+def run_fuzzers(arguments: list[str]) -> None:
+    """[TARGET...] [SECONDS]  Fuzz avro, puffin, deletion_vector and json, for ten minutes each. Needs CXX=clang++."""
+    seconds = int(arguments.pop()) if arguments and arguments[-1].isdigit() else fuzz.DEFAULT_SECONDS
+    if unknown := set(arguments) - set(fuzz.SEEDS):
+        sys.exit(f"./dev fuzz: there is no target {min(unknown)}; choose from {', '.join(fuzz.SEEDS)}.")
+    fuzz.fuzz(arguments or list(fuzz.SEEDS), seconds)
 
 
 @command("spark")

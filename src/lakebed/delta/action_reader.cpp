@@ -3,6 +3,7 @@
 
 #include "lakebed/delta/actions.hpp"
 #include "lakebed/delta/values.hpp"
+#include "lakebed/model/changed_rows.hpp"
 #include "lakebed/model/error.hpp"
 
 namespace lakebed::delta {
@@ -83,29 +84,6 @@ void ReadFileAction(const Json& json, bool removes, Version version, FileActionL
   list.Add(action);
 }
 
-std::optional<int64_t> SumOfMetrics(const Operation& operation, std::initializer_list<const char*> names) {
-  std::optional<int64_t> sum;
-  for (const char* name : names) {
-    const auto found = operation.metrics.find(name);
-    if (found == operation.metrics.end()) continue;
-    const int64_t before = sum.value_or(0);
-    if (__builtin_add_overflow(before, found->second, &sum.emplace())) return std::nullopt;
-  }
-  return sum;
-}
-
-// Spark's `numOutputRows` of a MERGE counts copied rows too; the names with underscores are delta-rs's.
-std::optional<int64_t> ChangedRows(const CommitRecord& record) {
-  const Operation& operation = record.operation;
-  const std::optional<int64_t> output = SumOfMetrics(operation, {"numOutputRows"});
-  if (output && (record.engine.starts_with(kEngineName) || operation.name != "MERGE")) return output;
-  const std::optional<int64_t> changed =
-      SumOfMetrics(operation, {"numDeletedRows", "numUpdatedRows", "numTargetRowsInserted", "numTargetRowsUpdated",
-                               "numTargetRowsDeleted", "num_deleted_rows", "num_updated_rows",
-                               "num_target_rows_inserted", "num_target_rows_updated", "num_target_rows_deleted"});
-  return changed ? changed : SumOfMetrics(operation, {"num_added_rows"});
-}
-
 // It may be any JSON, so a member of another type is skipped.
 void ReadCommitInfo(const Json& json, Commit& commit) {
   if (!json.IsObject()) return;
@@ -135,7 +113,7 @@ void ReadCommitInfo(const Json& json, Commit& commit) {
       }
     }
   }
-  record.changed_rows = ChangedRows(record);
+  record.changed_rows = ChangedRows(record.operation);
 }
 
 void ParseLines(std::string_view lines, const std::string& path, Version version, Actions& actions, Commit* commit) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lakebed/iceberg/properties.hpp"
+#include "lakebed/model/changed_rows.hpp"
 #include "lakebed/model/release.hpp"
 
 namespace lakebed::iceberg {
@@ -71,7 +72,7 @@ void ReadOwnOperation(const Properties& summary, CommitRecord& record) {
   operation.user = TextProperty(summary, kUserKey);
   operation.message = TextProperty(summary, kMessageKey);
   if (const auto replaced = IntegerProperty(summary, kReplacedHeadKey)) record.previous = replaced;
-  if (operation.metrics.contains("numOutputRows")) record.changed_rows = operation.metrics.at("numOutputRows");
+  record.changed_rows = ChangedRows(operation);
   record.blind = summary.contains(kBlindKey);
   record.sets_metadata = summary.contains(kSetsMetadataKey);
   record.isolation_level = "Serializable";
