@@ -61,10 +61,13 @@ def configure(profile: str = PROFILE) -> None:
 
 def environment() -> dict[str, str]:
     """The environment in which the shared Python runs this checkout's package and library."""
+    libraries = native_dependencies.libraries(PYTHON) / "lib"
     return {
         **os.environ,
         "PYTHONPATH": str(ROOT / "python"),
         "LAKEBED_LIBRARY": str(directory() / "liblakebed.so"),
+        # Python would load the system's older OpenSSL first, under the same names. The wheel renames its copy.
+        "LD_PRELOAD": f"{libraries / 'libcrypto.so.3'}:{libraries / 'libssl.so.3'}",
     }
 
 
