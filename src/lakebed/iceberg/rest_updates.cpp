@@ -147,4 +147,6 @@ std::string RestRequirements(const MetadataFile* base, const MetadataFile& next,
   return json.EndArray().Take();
 }
 
+std::string RestUpdates(const MetadataFile* base, const MetadataFile& next) { return UpdateWriter(base, next).Write(); }
+
 }  // namespace lakebed::iceberg
