@@ -14,6 +14,7 @@ DEFAULT_SECONDS = 600
 
 # What a damaged file may cost. A run that exceeds either fails.
 LIMITS = ["-timeout=5", "-malloc_limit_mb=200"]
+REPORTING = ["-print_funcs=0", "-print_final_stats=1"]
 
 
 def fuzz(targets: list[str], seconds: int) -> None:
@@ -25,7 +26,7 @@ def fuzz(targets: list[str], seconds: int) -> None:
         if not (directory / "corpus").exists():
             _write_seeds(directory / "corpus")
     for target in targets:
-        options = [f"-max_total_time={seconds}", f"-artifact_prefix={directory}/{target}-", "-print_final_stats=1"]
+        options = [f"-max_total_time={seconds}", f"-artifact_prefix={directory}/{target}-", *REPORTING]
         run(directory / f"{target}_fuzzer", *LIMITS, *options, directory / "corpus" / target)
 
 
