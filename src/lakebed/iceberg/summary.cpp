@@ -1,5 +1,6 @@
 #include "lakebed/iceberg/summary.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -72,37 +73,49 @@ void ReadOwnOperation(const Properties& summary, CommitRecord& record) {
   operation.user = TextProperty(summary, kUserKey);
   operation.message = TextProperty(summary, kMessageKey);
   if (const auto replaced = IntegerProperty(summary, kReplacedHeadKey)) record.previous = replaced;
-  record.changed_rows = ChangedRows(operation);
   record.blind = summary.contains(kBlindKey);
   record.sets_metadata = summary.contains(kSetsMetadataKey);
   record.isolation_level = "Serializable";
 }
 
-// Iceberg records only what happened to files. An UPDATE cannot be told from a MERGE, nor either from an overwrite when
-// it rewrote whole files.
-void ReadForeignOperation(const Properties& summary, CommitRecord& record) {
+// Spark 4.1 and later count the rows of a MERGE. Returns whether the summary has those counts.
+bool ReadSparkMerge(const Properties& summary, Operation& operation) {
+  for (const auto& [key, metric] : {std::pair{"inserted", "numTargetRowsInserted"},
+                                    {"updated", "numTargetRowsUpdated"},
+                                    {"deleted", "numTargetRowsDeleted"}}) {
+    const auto count = IntegerProperty(summary, std::string("spark.merge-into.num-target-rows-") + key);
+    if (count >= 0) operation.metrics[metric] = *count;
+  }
+  return !operation.metrics.empty();
+}
+
+// Iceberg records only what happened to files. An UPDATE cannot be told from a MERGE, nor always from an overwrite.
+// What may have inserted rows beside others that it kept is called a MERGE, of which UNDO is wary.
+Operation ForeignOperation(const Properties& summary) {
   const auto count = [&](const char* key) { return std::max<int64_t>(0, IntegerProperty(summary, key).value_or(0)); };
   const std::string label = TextProperty(summary, "operation");
-  Operation& operation = record.operation;
-  operation.name = "WRITE";
+  const bool replaces_partitions = summary.contains("replace-partitions");
+  const bool rewrote_and_grew = count("deleted-records") > 0 && count("added-records") > count("deleted-records");
+  Operation operation{.name = "WRITE", .user = TextProperty(summary, "trino_user")};
   if (label == "replace") {
     operation.name = "OPTIMIZE";
+  } else if (ReadSparkMerge(summary, operation) ||
+             (label == "overwrite" && !replaces_partitions && (count("added-delete-files") > 0 || rewrote_and_grew))) {
+    operation.name = "MERGE";
   } else if (label == "delete") {
     operation.name = "DELETE";
-    // Rows of a removed file that were deleted before leave with their delete files, if those were its own.
+    // Rows that were deleted before are in both the new delete files and those that they replace.
     const int64_t rows =
         WrappingSum(count("deleted-records"), count("added-position-deletes") - count("removed-position-deletes"));
-    if (rows > 0 && count("added-equality-deletes") == 0)
-      record.changed_rows = operation.metrics["numDeletedRows"] = rows;
-  } else if (label == "overwrite" && count("added-delete-files") > 0) {
-    operation.name = "MERGE";
+    if (rows > 0 && count("added-equality-deletes") == 0) operation.metrics["numDeletedRows"] = rows;
   } else if (!label.empty()) {
     operation.parameters["mode"] = label == "append" ? "Append" : "Overwrite";
-    const bool copies_no_rows = label == "append" || summary.contains("replace-partitions");
-    if (copies_no_rows) record.changed_rows = IntegerProperty(summary, "added-records");
-    if (record.changed_rows) operation.metrics["numOutputRows"] = *record.changed_rows;
+    // Any other overwrite may have copied rows.
+    if ((label == "append" || replaces_partitions) && summary.contains("added-records")) {
+      operation.metrics["numOutputRows"] = count("added-records");
+    }
   }
-  operation.user = TextProperty(summary, "trino_user");
+  return operation;
 }
 
 }  // namespace
@@ -150,7 +163,12 @@ CommitRecord CommitRecordOf(const SnapshotRecord& snapshot) {
   const Properties summary = snapshot.Summary();
   CommitRecord record{.version = snapshot.id, .previous = snapshot.parent_id, .timestamp = snapshot.timestamp};
   record.id = TextProperty(summary, kChangeIdKey);
-  record.id.empty() ? ReadForeignOperation(summary, record) : ReadOwnOperation(summary, record);
+  if (record.id.empty()) {
+    record.operation = ForeignOperation(summary);
+  } else {
+    ReadOwnOperation(summary, record);
+  }
+  record.changed_rows = ChangedRows(record.operation);
   record.changes_rows = TextProperty(summary, "operation") != "replace";
   record.engine = TextProperty(summary, "engine-name");
   if (summary.contains("engine-version")) record.engine += "/" + summary.at("engine-version");
