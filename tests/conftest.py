@@ -11,6 +11,8 @@ import pytest
 
 from support.spark import Spark, private_server
 
+pytest_plugins = ["support.catalogs"]
+
 SHARED_TABLES = Path(__file__).parents[2] / "shared" / "tables"
 
 # No test may reach beyond this machine, or depend on the developer's own warehouse and time zone.

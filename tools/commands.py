@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from tools import build, fuzz, lint, python_env, spark, style
+from tools import build, fuzz, lint, python_env, servers, spark, style
 from tools.python_env import PYTHON
 from tools.workspace import ROOT, locked, run
 
@@ -67,6 +67,7 @@ def test_python(arguments: list[str]) -> None:
     """[--interop] [PYTEST ARGUMENT...]  Run the Python tests."""
     if "--interop" in arguments:
         spark.require()
+        servers.require()
     os.chdir(ROOT)
     run_python(["-m", "pytest", *arguments])
 

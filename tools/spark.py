@@ -16,8 +16,12 @@ def require() -> None:
     if not (shutil.which("java") and shutil.which("mvn")):
         raise SystemExit("Spark needs Java 17 and Maven. On Debian: apt-get install openjdk-17-jre-headless maven")
     python_env.require("test", "interop")
-    project = ROOT / "tools" / "spark-jars.xml"
-    jars = CACHE / f"spark-jars-{hashlib.sha256(project.read_bytes()).hexdigest()[:12]}"
-    copy = ["dependency:copy-dependencies", f"-DoutputDirectory={jars}", "-DincludeScope=runtime"]
-    provide(jars / "jars.stamp", [], lambda _: run("mvn", "--batch-mode", "--quiet", "--file", project, *copy))
-    os.environ["LAKEBED_SPARK_JARS"] = str(jars)
+    os.environ["LAKEBED_SPARK_JARS"] = str(jars(ROOT / "tools" / "spark-jars.xml"))
+
+
+def jars(project: Path) -> Path:
+    """The cache folder that holds the dependencies of a Maven project."""
+    folder = CACHE / f"{project.stem}-{hashlib.sha256(project.read_bytes()).hexdigest()[:12]}"
+    copy = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}", "-DincludeScope=runtime"]
+    provide(folder / "jars.stamp", [], lambda _: run("mvn", "--batch-mode", "--quiet", "--file", project, *copy))
+    return folder

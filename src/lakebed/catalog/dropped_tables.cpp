@@ -15,7 +15,7 @@ namespace lakebed {
 namespace {
 
 constexpr const char* kOwnedFilesName = "files.json";
-// An object store has no turns, so a tombstone's author gets this long to finish before another process takes over.
+// How long the author of a tombstone may show no sign of life before another process takes over.
 constexpr Millis kTakeoverDelay = 10'000;
 constexpr Millis kTakeoverPoll = 200;
 
@@ -32,7 +32,7 @@ std::string EncodeDrop(const DropRecord& record) {
   JsonWriter json;
   json.BeginObject().Key("id").String(record.id).Key("pointer").String(record.pointer);
   json.Key("in-folder").Bool(record.in_folder).Key("table-id").String(record.table_id);
-  json.Key("keeps-files").Bool(record.keeps_files);
+  json.Key("closed-at").String(record.closed_at).Key("keeps-files").Bool(record.keeps_files);
   return json.EndObject().Take();
 }
 
@@ -47,6 +47,7 @@ DropRecord DecodeDrop(const std::string& text, const std::string& path) {
           .pointer = json["pointer"].StringOr(),
           .in_folder = json["in-folder"].Bool(),
           .table_id = json["table-id"].StringOr(),
+          .closed_at = json["closed-at"].StringOr(),
           .keeps_files = json["keeps-files"].Bool()};
 }
 
@@ -155,14 +156,16 @@ bool DroppedTables::Drop(DropRecord& record) {
 }
 
 void DroppedTables::Finish(const Tombstone& tombstone) {
-  const std::string id = DecodeDrop(tombstone.note, tombstone.path).id;
+  DropRecord record = DecodeDrop(tombstone.note, tombstone.path);
+  record.closed_at = NameOf(tombstone.path);
+  const std::string& id = record.id;
   // The record says that the archive is whole.
   if (!Read(id)) {
     const std::string archive = ArchiveOf(root_, id);
     log_.Save(tombstone, archive);
     CreateExclusively(storage_, JoinPath(archive, kOwnedFilesName),
                       JsonWriter().StringArray(OwnFiles(runtime_, root_)).text());
-    CreateExclusively(storage_, JoinPath(records_, id), tombstone.note);
+    CreateExclusively(storage_, JoinPath(records_, id), EncodeDrop(record));
   }
   log_.Clear(tombstone);
   for (const FormatKind& kind : AllFormats()) {
@@ -175,13 +178,14 @@ void DroppedTables::FinishInterrupted() {
     return;
   }
   const std::unique_ptr<Turn> turn = storage_.TakeTurn(root_);
-  const Millis takeover = runtime_.Now() + (storage_.IsRemote(root_) ? kTakeoverDelay : 0);
+  // Without the turn, the author may be alive. It is left alone for as long as it copies or deletes files.
+  std::pair<size_t, size_t> progress;
+  Millis last_progress = runtime_.Now();
   while (const std::optional<Tombstone> tombstone = log_.FindTombstone()) {
-    if (runtime_.Now() >= takeover) {
-      Finish(*tombstone);
-      return;
-    }
+    if (turn || runtime_.Now() - last_progress >= kTakeoverDelay) return Finish(*tombstone);
     runtime_.Sleep(kTakeoverPoll);
+    const std::pair seen(log_.CountFiles(), FilesUnder(storage_, DroppedFolder(root_)).size());
+    if (std::exchange(progress, seen) != seen) last_progress = runtime_.Now();
   }
 }
 
@@ -237,11 +241,13 @@ std::vector<std::string> DroppedTables::UnusedFiles(const DropRecord& record) {
 void DroppedTables::Purge(const DropRecord& record) {
   const std::string record_path = JoinPath(records_, record.id);
   const std::string mark = record_path + ".purging";
-  storage_.CreateIfAbsent(mark, "");
+  CreateExclusively(storage_, mark, "");
   if (record.in_folder && !record.keeps_files && Read(record.id)) {
     storage_.Delete(UnusedFiles(record));
     DeleteArchive(record.id);
   }
+  // Where writers take no turns, one that is slow may yet ask `WasDroppedBefore`.
+  if (record.in_folder && storage_.IsRemote(root_) && runtime_.Now() - TimeOfDrop(record.id) < kUndropWindow) return;
   DeleteDurably(storage_, record_path);
   storage_.Delete({&mark, 1});
   storage_.RemoveEmptyDirectories(records_);
@@ -261,9 +267,17 @@ void DroppedTables::PurgeExpired() {
   }
 }
 
+bool DroppedTables::WasDroppedBefore(const std::string& table_id, const std::string& commit_path) {
+  return std::ranges::any_of(Ids(), [&](const std::string& id) {
+    const std::optional<DropRecord> record = Read(id);
+    return record && record->table_id == table_id && record->closed_at == NameOf(commit_path);
+  });
+}
+
 void DroppedTables::DeleteArchive(const std::string& id) {
   const std::string archive = ArchiveOf(root_, id);
   DeleteFiles(storage_, archive, FilesUnder(storage_, archive));
+  storage_.SyncDirectory(archive);
   storage_.RemoveEmptyDirectories(archive);
 }
 

@@ -27,6 +27,8 @@ struct DropRecord {
   // Whether the table lay in the name's own folder. If not, there is nothing to it but the pointer.
   bool in_folder = false;
   std::string table_id;
+  // The name of the commit file whose place the tombstone took.
+  std::string closed_at;
   // Its files are never deleted.
   bool keeps_files = false;
   // Its files are being deleted, so it cannot be taken back.
@@ -52,6 +54,8 @@ class DroppedTables {
   bool Undrop(const DropRecord& record);
   void Purge(const DropRecord& record);
   void PurgeExpired();
+  // Whether the table with this id was dropped before the commit at this path was made.
+  bool WasDroppedBefore(const std::string& table_id, const std::string& commit_path);
 
  private:
   // Oldest first.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lakebed/catalog/catalog.hpp"
+#include "lakebed/catalog/dropped_tables.hpp"
 #include "lakebed/catalog/names.hpp"
 #include "lakebed/catalog/table_log.hpp"
 #include "lakebed/delta/delta.hpp"
@@ -28,6 +29,7 @@ constexpr FormatKind kDeltaKind{
     .name = "delta",
     .is_table = delta::IsTable,
     .open = delta::Open,
+    .is_adopted = [](Runtime&, const std::string&) { return false; },
     .is_movable = true,
     .log_folder = "_delta_log",
     .is_log_file = [](std::string_view) { return true; },
@@ -44,6 +46,7 @@ constexpr FormatKind kIcebergKind{
     .name = "iceberg",
     .is_table = iceberg::IsTable,
     .open = iceberg::Open,
+    .is_adopted = iceberg::WasHandedOver,
     .is_movable = false,
     .log_folder = "metadata",
     .is_log_file =
@@ -124,7 +127,11 @@ Table TableAt(Runtime& runtime, const FormatKind& kind, const std::string& path,
           .format = kind.open(runtime, path),
           .name = std::move(name),
           .read_only = read_only,
-          .is_dropped = [&runtime, path] { return TableLog(runtime, path).FindTombstone().has_value(); }};
+          .is_dropped = [&runtime, path] { return TableLog(runtime, path).FindTombstone().has_value(); },
+          .was_dropped_before =
+              [&runtime, path](const Snapshot& base, const PreparedCommit& commit) {
+                return DroppedTables(runtime, path).WasDroppedBefore(base.metadata().id, commit.path);
+              }};
 }
 
 std::string FormatAt(Runtime& runtime, const std::string& path) {

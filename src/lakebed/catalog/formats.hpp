@@ -15,6 +15,8 @@ struct FormatKind {
   std::string_view name;
   bool (*is_table)(Runtime& runtime, const std::string& path);
   std::shared_ptr<Format> (*open)(Runtime& runtime, std::string path);
+  // Whether a SQL or REST catalog has taken the table over.
+  bool (*is_adopted)(Runtime& runtime, const std::string& root);
   // Whether a table can be written after its folder has moved.
   bool is_movable;
 

@@ -139,11 +139,19 @@ class RegistryCatalog : public Catalog {
     if (!format->Latest("")) {
       throw Error(ErrorKind::kNotFound, "There is no table at ", location, " to adopt.");
     }
-    const std::string metadata_path = TableLog(runtime_, location).NewestCommit().value_or(location);
-    DisownFolder(runtime_.storage(), FolderOfMetadata(metadata_path));
+    const std::string folder = format->root();
+    const std::unique_ptr<Turn> turn = runtime_.storage().TakeTurn(folder);
+    const std::optional<std::string> newest = TableLog(runtime_, folder).NewestCommit();
+    if (folder == location && !newest) {
+      throw Error(ErrorKind::kInvalidInput, "The table at ", location,
+                  " belongs to another catalog. Adopt it by the path of its current metadata file.");
+    }
+    const std::string metadata_path = folder == location ? *newest : location;
+    DisownFolder(runtime_.storage(), folder);
     if (!registry_->Register(stored, metadata_path)) {
       throw TableExists(stored);
     }
+    if (newest) iceberg::HandOverToCatalog(runtime_, folder);
   }
 
   void Drop(const TableName& name, bool purge) override {

@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view kTombstonePrefix = "Lakebed has dropped this table: ";
 // As many as an object store deletes in one request.
 constexpr size_t kRemoteDeleteBatch = 1000;
+constexpr int kSaveAttempts = 5;
 
 }  // namespace
 
@@ -51,6 +52,8 @@ std::vector<TableLog::File> TableLog::List(const std::string& folder) const {
   return files;
 }
 
+size_t TableLog::CountFiles() const { return List(root_).size(); }
+
 std::optional<std::string> TableLog::NewestCommit() const {
   const std::vector<File> files = List(root_);
   return files.empty() || !files.back().version ? std::nullopt : std::optional(files.back().info.path);
@@ -79,7 +82,7 @@ bool TableLog::Stands(const Tombstone& tombstone) const {
 
 std::optional<Tombstone> TableLog::Close(const std::string& note) const {
   for (std::vector<File> files = List(root_); !files.empty(); files = List(root_)) {
-    if (!files.back().version) {
+    if (!files.back().version || files.back().kind->is_adopted(runtime_, root_)) {
       if (DetectFormat(runtime_, root_) == nullptr) {
         break;
       }
@@ -110,33 +113,40 @@ std::optional<Tombstone> TableLog::Close(const std::string& note) const {
   return std::nullopt;
 }
 
-void TableLog::Save(const Tombstone& tombstone, const std::string& archive) const {
+std::vector<std::string> TableLog::NamesBehind(const Tombstone& tombstone) const {
   std::vector<std::string> names;
   for (File& file : List(root_)) {
-    // Another writer's temporary file may be gone by the time that it is copied.
-    const bool temporary = NameOf(file.name).starts_with('.') || file.name.ends_with(".tmp");
-    if (file.info.path != tombstone.path && !temporary) {
-      names.push_back(std::move(file.name));
+    if (file.info.path != tombstone.path) names.push_back(std::move(file.name));
+  }
+  return names;
+}
+
+void TableLog::Save(const Tombstone& tombstone, const std::string& archive) const {
+  for (int attempt = 1;; ++attempt) {
+    std::vector<std::string> names = NamesBehind(tombstone);
+    std::erase_if(names,
+                  [](const std::string& name) { return NameOf(name).starts_with('.') || name.ends_with(".tmp"); });
+    try {
+      return CopyFiles(runtime_, root_, archive, names);
+    } catch (const Error& error) {
+      // The last writers may still be deleting old versions.
+      if (error.kind() != ErrorKind::kCorrupt || attempt == kSaveAttempts) throw;
     }
   }
-  CopyFiles(runtime_, root_, archive, names);
 }
 
 void TableLog::Clear(const Tombstone& tombstone) const {
-  std::vector<std::string> paths;
-  for (File& file : List(root_)) {
-    if (file.info.path != tombstone.path) {
-      paths.push_back(std::move(file.info.path));
-    }
-  }
-  // Oldest first, so that a reader who probes forward from any file that is left arrives at the tombstone.
   const size_t batch = storage_.IsRemote(root_) ? kRemoteDeleteBatch : 1;
-  for (size_t start = 0; start < paths.size(); start += batch) {
-    if (!Stands(tombstone)) {
-      return;
+  // The last writers may still be adding hints and checkpoints.
+  for (auto names = NamesBehind(tombstone); !names.empty(); names = NamesBehind(tombstone)) {
+    // Oldest first, so that a reader who probes forward from any file that is left arrives at the tombstone.
+    for (size_t start = 0; start < names.size(); start += batch) {
+      if (!Stands(tombstone)) return;
+      DeleteFiles(storage_, root_, {names.begin() + start, names.begin() + std::min(start + batch, names.size())});
     }
-    storage_.Delete(std::span(paths).subspan(start, std::min(batch, paths.size() - start)));
   }
+  // A log without its tombstone and without some of its files must not be what a power cut leaves.
+  for (const FormatKind& kind : AllFormats()) storage_.SyncDirectory(JoinPath(root_, kind.log_folder));
   Open(tombstone);
 }
 

@@ -21,6 +21,7 @@ class TableLog {
  public:
   TableLog(Runtime& runtime, std::string root);
 
+  size_t CountFiles() const;
   // The path of the file with the highest version.
   std::optional<std::string> NewestCommit() const;
   std::optional<Tombstone> FindTombstone() const;
@@ -41,6 +42,8 @@ class TableLog {
 
   // The log files under `folder`: first those of no version, then from the oldest to the newest.
   std::vector<File> List(const std::string& folder) const;
+  // Those of the table, but for the tombstone.
+  std::vector<std::string> NamesBehind(const Tombstone& tombstone) const;
   bool Plant(const Tombstone& tombstone) const;
   bool Stands(const Tombstone& tombstone) const;
 

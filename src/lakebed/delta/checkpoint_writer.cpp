@@ -179,6 +179,11 @@ void WriteCheckpoint(const DeltaSnapshot& snapshot) {
     storage.Delete({&draft, 1});
     throw;
   }
+  if (!IsStillInLog(snapshot)) {
+    // The table was dropped meanwhile, and the checkpoint would bring it back.
+    storage.Delete(std::array{draft, path});
+    return;
+  }
   // Hadoop would hold the checksum of its own hint against ours.
   storage.Delete(std::array{draft, JoinPath(folder.path(), "._last_checkpoint.crc")});
   const std::optional<CheckpointFiles> hinted = folder.ReadHint();
@@ -204,7 +209,11 @@ void WriteCompaction(const DeltaSnapshot& snapshot) {
     });
   }
   if (std::ssize(json.text()) > kMaxJsonBytes || !IsStillInLog(snapshot)) return;
-  snapshot.folder().storage().CreateIfAbsent(snapshot.folder().CompactionPath(first, last), json.text());
+  Storage& storage = snapshot.folder().storage();
+  const std::string path = snapshot.folder().CompactionPath(first, last);
+  // After a drop it would be taken for a part of the next table's log.
+  if (storage.CreateIfAbsent(path, json.text()) != Outcome::kLost && !IsStillInLog(snapshot))
+    storage.Delete({&path, 1});
 }
 
 bool IsCheckpointDue(const DeltaSnapshot* base, const Definition& definition, size_t file_actions) {

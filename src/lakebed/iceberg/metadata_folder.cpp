@@ -72,6 +72,12 @@ MetadataFolder::Hint MetadataFolder::ReadHint() const {
   return {.name = is_name ? text : ""};
 }
 
+void MetadataFolder::WriteCatalogHint() const {
+  const std::string path = JoinPath(folder_, kHintName);
+  storage_.Replace(path, kCatalogHint);
+  storage_.Sync({&path, 1}, folder_);
+}
+
 void MetadataFolder::WriteHint(int64_t version) const {
   storage_.Replace(JoinPath(folder_, kHintName), std::to_string(version));
 }

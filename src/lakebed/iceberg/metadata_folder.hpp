@@ -10,6 +10,9 @@
 
 namespace lakebed::iceberg {
 
+// The version hint of a table that a catalog has adopted.
+inline constexpr std::string_view kCatalogHint = "catalog";
+
 bool IsMetadataFileName(std::string_view path);
 // N for `vN.metadata.json`, compressed or not.
 std::optional<int64_t> MetadataVersionOf(std::string_view path);
@@ -33,6 +36,7 @@ class MetadataFolder {
   std::optional<std::string> FindNamed(const std::string& name) const;
 
   Hint ReadHint() const;
+  void WriteCatalogHint() const;
   void WriteHint(int64_t version) const;
 
   // Every metadata file, whoever named it.

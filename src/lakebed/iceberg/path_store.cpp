@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <utility>
 
 #include "lakebed/iceberg/damage.hpp"
+#include "lakebed/iceberg/iceberg.hpp"
 #include "lakebed/iceberg/metadata_folder.hpp"
 #include "lakebed/iceberg/metadata_store.hpp"
 #include "lakebed/iceberg/properties.hpp"
@@ -28,6 +30,11 @@ class PathStore : public MetadataStore {
     if (!only_file_.empty()) return Load(only_file_, cached);
 
     const MetadataFolder::Hint hint = folder_.ReadHint();
+    is_adopted_ = hint.name == kCatalogHint;
+    if (is_adopted_) {
+      const std::optional<int64_t> listed = NewestListed();
+      return listed ? LoadNewestFrom(*listed, cached) : Keep(nullptr);
+    }
     if (const auto named = hint.name.empty() ? std::nullopt : folder_.FindNamed(hint.name)) {
       const std::optional<int64_t> version = MetadataVersionOf(*named);
       if (StatePtr state = version ? LoadNewestFrom(*version, cached) : Load(*named, cached)) return state;
@@ -52,6 +59,10 @@ class PathStore : public MetadataStore {
     if (!only_file_.empty()) {
       throw Error(ErrorKind::kUnsupported, "A table that is opened by a metadata file, here ", only_file_,
                   ", is read-only. To write, open its folder or attach its catalog.");
+    }
+    if (is_adopted_) {
+      throw Error(ErrorKind::kUnsupported, "The Iceberg table in ", root_,
+                  " is read-only by path, because a catalog has adopted it. To write, attach that catalog.");
     }
     if (!MetadataVersionOf(base.path())) {
       throw Error(ErrorKind::kUnsupported, "The Iceberg table in ", root_, " is read-only by path, because a catalog ",
@@ -121,6 +132,9 @@ class PathStore : public MetadataStore {
     std::vector<std::string> paths = folder_.List();
     std::optional<int64_t> newest;
     for (const std::string& path : paths) newest = std::max(newest, MetadataVersionOf(path));
+    // Once an adopting catalog has committed, the numbered files are out of date.
+    if (is_adopted_) std::erase_if(paths, [](const std::string& path) { return MetadataVersionOf(path).has_value(); });
+    if (is_adopted_ && !paths.empty()) newest.reset();
     if (newest || paths.empty()) return newest;
 
     std::ranges::sort(paths, std::greater());
@@ -169,12 +183,21 @@ class PathStore : public MetadataStore {
   const MetadataFolder folder_;
   std::mutex mutex_;
   StatePtr cached_;
+  std::atomic<bool> is_adopted_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<MetadataStore> OpenPathStore(Runtime& runtime, std::string path) {
   return std::make_unique<PathStore>(runtime, std::move(path));
+}
+
+void HandOverToCatalog(Runtime& runtime, const std::string& root) {
+  MetadataFolder(runtime.storage(), root).WriteCatalogHint();
+}
+
+bool WasHandedOver(Runtime& runtime, const std::string& root) {
+  return MetadataFolder(runtime.storage(), root).ReadHint().name == kCatalogHint;
 }
 
 bool HasMetadata(Runtime& runtime, const std::string& path) {

@@ -71,7 +71,17 @@ class Lander {
     }
   }
 
+  // Left there, our file would pass for a table, or for a commit of the next table of that name.
+  bool WithdrawAfterDrop() const {
+    const auto& was_dropped_before = first_.table.was_dropped_before;
+    if (reported_ != Outcome::kPublished || !first_.base || !was_dropped_before) return false;
+    if (!was_dropped_before(*first_.base, first_.commit)) return false;
+    runtime_.storage().Delete({&first_.commit.path, 1});
+    return true;
+  }
+
   Outcome Inquire() {
+    if (WithdrawAfterDrop()) return Outcome::kLost;
     const Outcome found = Resolve();
     if (found == Outcome::kPublished) {
       // We may be in doubt just because a sync failed, and must not acknowledge what a power cut could undo.

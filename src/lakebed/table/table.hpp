@@ -21,6 +21,8 @@ struct Table {
   bool read_only = false;
   // Whether a DROP has closed the table's log with a tombstone, which the format takes for damage. May be empty.
   std::function<bool()> is_dropped;
+  // Whether a DROP came between the base and a commit that was published on it all the same. May be empty.
+  std::function<bool(const Snapshot& base, const PreparedCommit& commit)> was_dropped_before;
   // Called once the commit that creates the table has landed. If it throws, that commit's files must stay. May be
   // empty.
   std::function<void()> on_created;

@@ -1,0 +1,59 @@
+#include "lakebed/storage/s3.hpp"
+
+#include <algorithm>
+
+#include "lakebed/model/error.hpp"
+#include "lakebed/storage/network.hpp"
+#include "lakebed/storage/system.hpp"
+#include "support/error_matchers.hpp"
+#include "support/storage_contract.hpp"
+
+namespace lakebed::test {
+namespace {
+
+// tests/test_s3.py starts a store, and runs these with LAKEBED_TEST_BUCKET and the AWS variables set.
+StoreUnderTest OpenS3Store() {
+  const std::string bucket = FirstVariable({"LAKEBED_TEST_BUCKET"});
+  if (bucket.empty()) return {};
+  return {NewS3Storage([](const std::string&) { return S3Settings(); }), JoinPath(bucket, Concat(SystemRandom()))};
+}
+
+INSTANTIATE_TEST_SUITE_P(S3, StorageContract, testing::Values(&OpenS3Store));
+
+class S3Store : public StorageContract {};
+INSTANTIATE_TEST_SUITE_P(S3, S3Store, testing::Values(&OpenS3Store));
+
+TEST_P(S3Store, WritesAndReadsALargeFileInParts) {
+  std::string bytes((17 << 20) + 5, ' ');
+  for (size_t index = 0; index < bytes.size(); index += 4093) bytes[index] = static_cast<char>(index / 4093);
+  storage().Write(At("large"), bytes);
+  std::string read(bytes.size() - 1, ' ');
+  storage().ReadAt(At("large"), 1, read);
+  EXPECT_TRUE(read == bytes.substr(1));
+  EXPECT_THAT([&] { storage().Read(At("large"), 100); }, FailsWith(ErrorKind::kCorrupt, "above the limit"));
+}
+
+TEST_P(S3Store, ListsAndDeletesMoreThanOnePage) {
+  std::vector<std::string> paths(1100);
+  const auto write = [&](size_t index) { storage().Replace(paths[index] = At(Concat("a&<b> +%", index)), ""); };
+  RunInParallel(paths.size(), write, /*waits=*/true);
+  const auto list = [&] {
+    std::vector<std::string> listed;
+    storage().List(root(), {}, [&](FileInfo file) { listed.push_back(std::move(file.path)); });
+    return listed;
+  };
+  std::ranges::sort(paths);
+  EXPECT_EQ(list(), paths);
+  storage().Copy(paths.back(), At("copy"));
+  storage().Delete(paths);
+  EXPECT_THAT(list(), testing::ElementsAre(At("copy")));
+}
+
+TEST(WithoutSecrets, HidesWhateverMayBeAPassword) {
+  EXPECT_EQ(WithoutSecrets("https://host/api"), "https://host/api");
+  EXPECT_EQ(WithoutSecrets("postgresql://me:p/a@ss@host/db?password=x"), "postgresql://host/db");
+  EXPECT_EQ(WithoutSecrets("postgresql://host/db?password=p@ss"), "postgresql://...");
+}
+
+}  // namespace
+}  // namespace lakebed::test

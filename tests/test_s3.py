@@ -1,0 +1,248 @@
+"""Tables on an object store: MinIO, also behind a proxy that makes trouble."""
+
+import os
+import random
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, QueryBuilder
+from pyiceberg.table import StaticTable
+
+from support.proxy import Proxy, Reply
+from support.rows import assert_same_rows
+from support.servers import free_port
+
+pytestmark = pytest.mark.interop
+
+
+def is_commit(request):
+    return "if-none-match" in request.headers and request.path.endswith(".json")
+
+
+def secret(minio, endpoint=None, **changes):
+    host = (endpoint or minio.endpoint).removeprefix("http://")
+    options = {"key_id": minio.key_id, "secret": minio.secret, "endpoint": host, "url_style": "path", **changes}
+    return f"(TYPE s3, USE_SSL false, {', '.join(f'{key} {value!r}' for key, value in options.items())})"
+
+
+def test_the_store_keeps_the_storage_contract(bucket, program):
+    tests = program.with_name("lakebed_tests")
+    if not tests.exists():
+        pytest.skip("needs the C++ tests: run ./dev build")
+    environment = {**os.environ, "LAKEBED_TEST_BUCKET": bucket}
+    result = subprocess.run([tests, "--gtest_filter=S3/*"], env=environment, capture_output=True, text=True)
+    assert result.returncode == 0 and "OK ] S3/" in result.stdout and "SKIPPED" not in result.stdout, result.stdout
+
+
+def test_a_damaged_table_is_repaired_and_other_engines_read_it(connect, bucket, minio, fmt):
+    con = connect(f"{bucket}/wh")
+    con.execute(f"CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT range id, 'a b+' || id % 2 p FROM range(6)")
+    rows = [(n, f"a b+{n % 2}") for n in range(6)]
+    con.execute("DELETE FROM t WHERE id > 1")
+    (damage, operation), (before, _) = con.sql("SELECT version, operation FROM (DESCRIBE HISTORY t)").fetchall()
+    assert operation == "DELETE"
+    assert_same_rows(con.sql(f"FROM t VERSION AS OF {before}"), rows)
+    con.execute(f"RESTORE TABLE t TO VERSION AS OF {before}; UPDATE t SET id = 9 WHERE id = 5")
+    assert_same_rows(con.sql(f"FROM t VERSION AS OF {damage}"), rows[:2])
+
+    path, rows[5] = f"{bucket}/wh/default/t", (9, "a b+1")
+    assert_same_rows(connect().sql(f"FROM {fmt}.`{path.replace('s3:', 's3a:')}`"), rows)
+    if fmt == "delta":
+        table = DeltaTable(path, storage_options={"allow_http": "true"})
+        peer = pa.table(QueryBuilder().register("t", table).execute("SELECT id, p FROM t").read_all())
+    else:
+        peer = StaticTable.from_metadata(path, {"s3.endpoint": minio.endpoint, "s3.region": "us-east-1"})
+        peer = peer.scan().to_arrow()
+    assert_same_rows(peer, rows)
+
+
+def test_plain_files_are_read_and_written(con, bucket):
+    for kind in ["csv", "parquet"]:
+        for part in range(2):
+            con.execute(f"COPY (SELECT {part} AS id) TO '{bucket}/files/{part}.{kind}'")
+        assert_same_rows(con.sql(f"FROM read_{kind}('{bucket}/files/*.{kind}')"), [(0,), (1,)])
+
+
+def test_sixteen_racing_processes_all_land(cli, connect, bucket, fmt):
+    con = connect(f"{bucket}/wh")
+    con.execute(f"CREATE TABLE t (writer INT, n INT) USING {fmt}")
+
+    def write(writer):
+        return cli("-w", f"{bucket}/wh", "-c", "".join(f"INSERT INTO t VALUES ({writer}, {n});" for n in range(4)))
+
+    with ThreadPoolExecutor(16) as pool:
+        assert [result.stderr for result in pool.map(write, range(16)) if result.returncode] == []
+    assert_same_rows(con.sql("FROM t"), [(writer, n) for writer in range(16) for n in range(4)])
+
+
+def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy, fmt):
+    chance, injected = random.Random(7), Counter()
+
+    def make_trouble(request):
+        faults = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
+        fault = chance.choice(faults) if chance.random() < (0.2 if is_commit(request) else 0.02) else None
+        injected[fault] += is_commit(request)
+        if fault in ("reset", "busy"):
+            return Reply.s3_error(503, "SlowDown") if fault == "busy" else None
+        time.sleep(0.02 if fault == "delay" else 0)
+        reply = request.forward()
+        reply.cut_short = fault == "cut short"
+        if fault == "send twice":
+            return request.forward()
+        return {"lose reply": None, "busy after": Reply.s3_error(503, "SlowDown")}.get(fault, reply)
+
+    # With both formats that makes 1,000 commits.
+    writers, each = 2, 250
+    connections = [connect(f"{bucket}/wh") for _ in range(writers)]
+    connections[0].execute(f"CREATE TABLE t (n INT) USING {fmt}")
+    s3_proxy.rule = make_trouble
+
+    def write(writer):
+        for n in range(writer, writers * each, writers):
+            connections[writer].execute(f"INSERT INTO t VALUES ({n})")
+
+    with ThreadPoolExecutor(writers) as pool:
+        list(pool.map(write, range(writers)))
+    assert len(+injected) == 8
+    assert_same_rows(connect(f"{bucket}/wh").sql("FROM t"), [(n,) for n in range(writers * each)])
+
+
+def test_a_commit_that_meets_a_conflicting_request_is_sent_again(connect, bucket, s3_proxy, fmt):
+    con = connect(f"{bucket}/wh")
+    con.execute(f"CREATE TABLE t (n INT) USING {fmt}")
+    refusals = [Reply.s3_error(409, "ConditionalRequestConflict")] * 2
+    s3_proxy.rule = lambda request: refusals.pop() if is_commit(request) and refusals else request.forward()
+    con.execute("INSERT INTO t VALUES (1)")
+    assert not refusals
+    assert_same_rows(con.sql("FROM t"), [(1,)])
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO t VALUES (2)", "CREATE TABLE u (id INT)"])
+def test_a_store_that_ignores_conditions_is_read_but_not_written(connect, bucket, minio, s3_proxy, fmt, statement):
+    connect(f"{bucket}/wh").execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    before = minio.paths(bucket)
+
+    def ignore_conditions(request):
+        # The header is signed, so the proxy cannot leave it out. It can claim that the write took place.
+        reply = request.forward()
+        return Reply(200, headers={"etag": '"0"'}) if reply.status == 412 else reply
+
+    s3_proxy.rule = ignore_conditions
+    con = connect(f"{bucket}/wh")
+    with pytest.raises(duckdb.NotImplementedException, match="ignores If-None-Match"):
+        con.execute(statement)
+    assert_same_rows(con.sql("FROM t"), [(1,)])
+    assert minio.paths(bucket) == before
+
+
+def test_a_failed_upload_in_parts_is_aborted(con, bucket, minio, s3_proxy):
+    s3_proxy.rule = lambda r: Reply.s3_error(403, "AccessDenied") if "partNumber=2" in r.path else r.forward()
+    with pytest.raises(duckdb.IOException, match="403"):
+        con.execute(f"COPY (SELECT repeat('x', 1000000) FROM range(20)) TO '{bucket}/large.csv'")
+    assert [request.method for request in s3_proxy.requests if "uploadId" in request.path][-1] == "DELETE"
+    assert minio.paths(bucket) == []
+
+
+def test_an_upload_in_parts_survives_a_lost_reply(con, bucket, s3_proxy):
+    lost = []
+
+    def lose_completion(request):
+        reply = request.forward()
+        return lost.append(request) if request.method == "POST" and "uploadId" in request.path and not lost else reply
+
+    s3_proxy.rule = lose_completion
+    con.execute(f"COPY (SELECT repeat('x', 999999) FROM range(9)) TO '{bucket}/large.csv' (HEADER false)")
+    assert lost
+    assert_same_rows(con.sql(f"SELECT size FROM read_blob('{bucket}/large.csv')"), [(9_000_000,)])
+
+
+@pytest.mark.parametrize("code", ["InternalError", "AccessDenied"])
+def test_a_key_that_a_batch_did_not_delete_is_tried_again_or_reported(connect, bucket, minio, s3_proxy, code):
+    con = connect(f"{bucket}/wh")
+    con.execute("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+    keys = [path.removeprefix(f"{bucket}/") for path in minio.paths(bucket) if path.endswith(".parquet")]
+    errors = "".join(f"<Error><Key>{key}</Key><Code>{code}</Code></Error>" for key in keys)
+    replies = [Reply(200, f"<DeleteResult>{errors}</DeleteResult>".encode())]
+    s3_proxy.rule = lambda r: (
+        replies.pop() if replies and "?delete" in r.path and b".parquet" in r.body else r.forward()
+    )
+    if code == "AccessDenied":
+        with pytest.raises(duckdb.IOException, match=f"Cannot delete .*{keys[0]}.*AccessDenied"):
+            con.execute("DROP TABLE t PURGE")
+    else:
+        con.execute("DROP TABLE t PURGE")
+        assert not replies and minio.paths(f"{bucket}/wh/default/t") == []
+
+
+def test_a_bucket_in_another_region_is_followed(con, bucket, s3_proxy):
+    moved = Reply.s3_error(301, "PermanentRedirect", **{"x-amz-bucket-region": "eu-west-1"})
+    s3_proxy.rule = lambda r: r.forward() if "/eu-west-1/" in r.headers["authorization"] else moved
+    con.execute(f"CREATE TABLE delta.`{bucket}/t` AS SELECT 1 AS id")
+    assert_same_rows(con.sql(f"FROM delta.`{bucket}/t`"), [(1,)])
+
+
+def test_secrets_give_access_by_scope_and_are_never_shown(con, bucket, minio, monkeypatch, fmt):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
+    con.execute(f"CREATE SECRET one {secret(minio, scope=f'{bucket}/wh/')}; ATTACH '{bucket}/wh' AS c (TYPE lakebed)")
+    con.execute(f"CREATE TABLE c.t USING {fmt} AS SELECT 1 AS id; DELETE FROM c.t WHERE id = 1")
+    with pytest.raises(duckdb.IOException, match="refused the credentials") as refusal:
+        con.execute(f"FROM {fmt}.`{bucket}/other`")
+    queries = ["FROM duckdb_secrets()", "FROM duckdb_databases()", "EXPLAIN FROM c.t", "DESCRIBE HISTORY c.t"]
+    shown = [str(refusal.value), *(str(con.sql(query).fetchall()) for query in [*queries, "DESCRIBE DETAIL c.t"])]
+    stored = [str(minio.files.open_input_stream(path[5:], None).read()) for path in minio.paths(bucket)]
+    assert not [text for text in shown + stored if minio.secret in text or "wrong-secret" in text]
+
+
+def test_credentials_come_from_a_profile(cli, bucket, minio, tmp_path, monkeypatch):
+    keys = f"aws_access_key_id = {minio.key_id}\naws_secret_access_key = {minio.secret}\n"
+    (tmp_path / "aws-credentials").write_text(f"[lake]\n{keys}")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    create = f"CREATE TABLE delta.`{bucket}/t` AS SELECT 41 + 1 AS id"
+    assert "no credentials were found" in cli("-c", create).stderr
+    assert cli("-c", create, env={"AWS_PROFILE": "lake"}).returncode == 0
+    chain = "CREATE SECRET (TYPE s3, PROVIDER credential_chain, PROFILE 'lake')"
+    assert "42" in cli("-c", f"{chain}; FROM delta.`{bucket}/t`").stdout
+
+
+@pytest.mark.parametrize("table", ["delta.`{}/t`", "iceberg.`{}/t`", "c.t", "read_csv('{}/t.csv')"])
+def test_a_missing_bucket_and_a_wrong_key_are_named(con, bucket, minio, table):
+    con.execute(f"ATTACH '{bucket}-missing' AS c (TYPE lakebed)")
+    with pytest.raises(duckdb.IOException, match=r"bucket .*-missing does not exist"):
+        con.execute(f"FROM {table.format(f'{bucket}-missing')}")
+    con.execute(f"DETACH c; ATTACH '{bucket}' AS c (TYPE lakebed); CREATE SECRET {secret(minio, secret='wrong')}")
+    with pytest.raises(duckdb.IOException, match=r"403.*refused the credentials.*CREATE SECRET"):
+        con.execute(f"FROM {table.format(bucket)}")
+
+
+def test_an_unreachable_endpoint_is_named(con, bucket, minio):
+    endpoint = f"http://127.0.0.1:{free_port()}"
+    con.execute(f"CREATE SECRET {secret(minio, endpoint)}")
+    with pytest.raises(duckdb.IOException, match=f"{endpoint} could not be reached"):
+        con.execute(f"FROM delta.`{bucket}/t`")
+
+
+def test_a_key_in_a_path_is_refused_and_not_shown(con, bucket):
+    path = bucket.replace("//", "//key:hidden@")
+    for statement in [f"ATTACH '{path}' AS c (TYPE lakebed)", f"FROM delta.`{path}/t`"]:
+        with pytest.raises(duckdb.InvalidInputException, match="CREATE SECRET") as refusal:
+            con.execute(statement)
+        assert "hidden" not in str(refusal.value).split("LINE")[0]
+
+
+def test_local_use_asks_no_server_for_anything(cli, bucket, fmt):
+    with Proxy() as proxy:
+        proxy.rule = lambda request: Reply(404)
+        names = ["AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_CONTAINER_CREDENTIALS_FULL_URI"]
+        environment = dict.fromkeys([*names, "http_proxy"], proxy.address) | {"AWS_ACCESS_KEY_ID": ""}
+        story = f"CREATE TABLE t USING {fmt} AS FROM range(9); DELETE FROM t WHERE range = 1; FROM t; DROP TABLE t"
+        assert (
+            cli("-c", f"CREATE SECRET (TYPE s3, PROVIDER credential_chain); {story}", env=environment).returncode == 0
+        )
+        assert proxy.requests == []
+        cli("-c", f"FROM delta.`{bucket}/t`", env=environment)
+        assert proxy.requests
