@@ -129,7 +129,8 @@ void Checkpoint::VisitAdds(Order order, const BatchVisitor& visit) const {
   VisitStored(false, order, [&](std::span<const FileAction> actions, BatchPosition position) {
     size_t batch_bytes = 0;
     for (const FileAction& action : actions) batch_bytes += PackedSize(action);
-    if ((bytes += batch_bytes) <= kMostKeptBytes && keeps) {
+    bytes += batch_bytes;
+    if (keeps && bytes <= kMostKeptBytes) {
       FileActionList list;
       for (const FileAction& action : actions) list.Add(action);
       list.ShrinkToFit();

@@ -125,7 +125,7 @@ LogSurvey Log::SurveyBefore(const DeltaSnapshot& head, Version version, Version 
 DeltaSnapshotPtr Log::Load(const DeltaSnapshotPtr& head, Version version) {
   if (version == head->ordinal()) return head;
   if (version < 0 || version > head->ordinal()) return nullptr;
-  const DeltaSnapshotPtr nearest = NearestLoaded(version);
+  DeltaSnapshotPtr nearest = NearestLoaded(version);
   if (nearest && nearest->ordinal() == version) return nearest;
   Replay start = nearest ? nearest->replay() : Replay();
   const std::shared_ptr<const Checkpoint>& newest = head->replay().checkpoint;

@@ -35,9 +35,9 @@ class LogNames {
   void Add(FileInfo file) {
     const std::string_view name = NameOf(file.path);
     const std::optional<Version> version = PaddedNumber(name.substr(0, kVersionDigits), kVersionDigits);
-    if (!version || file.is_directory) return;
+    if (!version || file.is_directory || !name.substr(kVersionDigits).starts_with('.')) return;
     if (name.substr(kVersionDigits) == ".json") return AddCommit(*version, std::move(file));
-    const auto words = duckdb::StringUtil::Split(std::string(name.substr(kVersionDigits)), '.');
+    const auto words = duckdb::StringUtil::Split(std::string(name.substr(kVersionDigits + 1)), '.');
     if (words.size() == 3 && words[1] == "compacted" && words[2] == "json") {
       if (const auto last = PaddedNumber(words[0], kVersionDigits); last > version) {
         compactions_[*version] = std::max(compactions_[*version], *last);

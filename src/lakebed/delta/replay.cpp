@@ -35,10 +35,12 @@ class Replayer {
     replay_.anchor = anchor ? *anchor : folder_.storage().Stat(replay_.checkpoint->path()).value_or(FileInfo{});
 
     if (version - replay_.version > kMostRecentCommits) ReadRuns(version);
-    const CommitPtr newest = anchor ? ReadCommits(std::min(replay_.version + 1, version), version) : nullptr;
+    const CommitPtr newest = replay_.version < version ? ReadCommits(replay_.version + 1, version) : nullptr;
     Define();
-    const bool stamped = replay_.definition->has_commit_timestamps && newest && newest->commit_timestamp;
-    replay_.timestamp = stamped ? *newest->commit_timestamp : replay_.anchor.modified;
+    std::optional<Millis> stamp;
+    if (anchor && replay_.definition->has_commit_timestamps)
+      stamp = newest ? newest->commit_timestamp : ReadStamp(*anchor);
+    replay_.timestamp = stamp.value_or(replay_.anchor.modified);
     return std::make_shared<const DeltaSnapshot>(folder_, std::move(replay_));
   }
 
@@ -52,6 +54,17 @@ class Replayer {
     std::optional<std::string> lines = folder_.storage().Read(folder_.CommitPath(version), kMaxJsonBytes);
     if (!lines) ThrowMissing(version);
     return std::move(*lines);
+  }
+
+  // It is on the first line, so a large commit that a checkpoint stands for need not be read.
+  std::optional<Millis> ReadStamp(const FileInfo& commit) const {
+    std::string start(std::min<int64_t>(commit.size, kMostRecentCommitBytes), '\0');
+    folder_.storage().ReadAt(commit.path, 0, start);
+    const size_t line_end = start.find('\n');
+    if (line_end != std::string::npos && line_end > 0) {
+      if (const auto stamp = ParseCommit(start.substr(0, line_end), commit.path, 0).commit_timestamp) return stamp;
+    }
+    return ParseCommit(ReadCommitFile(replay_.version), commit.path, 0).commit_timestamp;
   }
 
   Run RunFrom(Version first, Version target) const {
@@ -96,7 +109,7 @@ class Replayer {
     }
   }
 
-  // Reads each whole, applies those that are new, and returns the last.
+  // Keeps them whole as well, and returns the last.
   CommitPtr ReadCommits(Version first, Version last) {
     std::vector<CommitPtr> commits(last - first + 1);
     const auto read = [&](size_t index) {
@@ -110,11 +123,9 @@ class Replayer {
       for (size_t index = 0; index < commits.size(); ++index) read(index);
     }
     for (const CommitPtr& commit : commits) {
-      if (commit->record.version > replay_.version) {
-        changes_.Apply(commit->actions.state);
-        replay_.tail.Append(commit->actions.files);
-        replay_.version = commit->record.version;
-      }
+      changes_.Apply(commit->actions.state);
+      replay_.tail.Append(commit->actions.files);
+      replay_.version = commit->record.version;
       if (commit->actions.files.bytes() <= kMostRecentCommitBytes) replay_.recent.push_back(commit);
       if (replay_.recent.size() > kMostRecentCommits) replay_.recent.erase(replay_.recent.begin());
     }
