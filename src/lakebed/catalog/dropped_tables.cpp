@@ -243,7 +243,7 @@ void DroppedTables::Purge(const DropRecord& record) {
   const std::string mark = record_path + ".purging";
   CreateExclusively(storage_, mark, "");
   if (record.in_folder && !record.keeps_files && Read(record.id)) {
-    storage_.Delete(UnusedFiles(record));
+    DeleteDurably(storage_, UnusedFiles(record));
     DeleteArchive(record.id);
   }
   // Where writers take no turns, one that is slow may yet ask `WasDroppedBefore`.
@@ -277,7 +277,6 @@ bool DroppedTables::WasDroppedBefore(const std::string& table_id, const std::str
 void DroppedTables::DeleteArchive(const std::string& id) {
   const std::string archive = ArchiveOf(root_, id);
   DeleteFiles(storage_, archive, FilesUnder(storage_, archive));
-  storage_.SyncDirectory(archive);
   storage_.RemoveEmptyDirectories(archive);
 }
 

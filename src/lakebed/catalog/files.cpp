@@ -1,5 +1,7 @@
 #include "lakebed/catalog/files.hpp"
 
+#include <set>
+
 #include "lakebed/catalog/names.hpp"
 #include "lakebed/model/json.hpp"
 #include "lakebed/storage/path.hpp"
@@ -34,9 +36,13 @@ bool CreateExclusively(Storage& storage, const std::string& path, std::string_vi
               ". Check whether the statement took effect before you run it again.");
 }
 
-void DeleteDurably(Storage& storage, const std::string& path) {
-  storage.Delete({&path, 1});
-  storage.SyncDirectory(std::string(ParentOf(path)));
+void DeleteDurably(Storage& storage, const std::string& path) { DeleteDurably(storage, std::span(&path, 1)); }
+
+void DeleteDurably(Storage& storage, std::span<const std::string> paths) {
+  storage.Delete(paths);
+  std::set<std::string_view> folders;
+  for (const std::string& path : paths) folders.insert(ParentOf(path));
+  for (const std::string_view folder : folders) storage.SyncDirectory(std::string(folder));
 }
 
 std::vector<std::string> FilesUnder(Storage& storage, const std::string& folder) {
@@ -72,7 +78,7 @@ void CopyFiles(Runtime& runtime, const std::string& from, const std::string& to,
 }
 
 void DeleteFiles(Storage& storage, const std::string& folder, const std::vector<std::string>& names) {
-  storage.Delete(PathsIn(folder, names));
+  DeleteDurably(storage, PathsIn(folder, names));
 }
 
 }  // namespace lakebed

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ inline constexpr int64_t kMaxNoteBytes = 16 << 10;
 // `CreateIfAbsent` for bytes that nobody else writes, so that reading them back settles an unknown outcome.
 bool CreateExclusively(Storage& storage, const std::string& path, std::string_view bytes);
 void DeleteDurably(Storage& storage, const std::string& path);
+void DeleteDurably(Storage& storage, std::span<const std::string> paths);
 
 // The files at every depth, relative to the folder.
 std::vector<std::string> FilesUnder(Storage& storage, const std::string& folder);

@@ -139,10 +139,11 @@ void TableLog::Clear(const Tombstone& tombstone) const {
   const size_t batch = storage_.IsRemote(root_) ? kRemoteDeleteBatch : 1;
   // The last writers may still be adding hints and checkpoints.
   for (auto names = NamesBehind(tombstone); !names.empty(); names = NamesBehind(tombstone)) {
+    for (std::string& name : names) name = JoinPath(root_, name);
     // Oldest first, so that a reader who probes forward from any file that is left arrives at the tombstone.
     for (size_t start = 0; start < names.size(); start += batch) {
       if (!Stands(tombstone)) return;
-      DeleteFiles(storage_, root_, {names.begin() + start, names.begin() + std::min(start + batch, names.size())});
+      storage_.Delete(std::span(names).subspan(start, std::min(batch, names.size() - start)));
     }
   }
   // A log without its tombstone and without some of its files must not be what a power cut leaves.
