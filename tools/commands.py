@@ -7,7 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+<<<<<<< HEAD
 from tools import build, fuzz, lint, python_env, servers, spark, style
+=======
+from tools import build, fuzz, lint, mutations, python_env, spark, style
+>>>>>>> 53a77b6 (Test transactions, races and failed storage calls)
 from tools.python_env import PYTHON
 from tools.workspace import ROOT, locked, run
 
@@ -79,6 +83,13 @@ def run_fuzzers(arguments: list[str]) -> None:
     if unknown := set(arguments) - set(fuzz.SEEDS):
         sys.exit(f"./dev fuzz: there is no target {min(unknown)}; choose from {', '.join(fuzz.SEEDS)}.")
     fuzz.fuzz(arguments or list(fuzz.SEEDS), seconds)
+
+
+@command("mutate")
+def mutate(arguments: list[str]) -> None:
+    """[RULE...]  Take each safety rule out in turn, and check that the simulator notices."""
+    if survived := mutations.survivors(arguments):
+        sys.exit(f"./dev mutate: the simulator passes without {', '.join(survived)}.")
 
 
 @command("spark")

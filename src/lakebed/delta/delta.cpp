@@ -10,6 +10,7 @@
 #include "lakebed/delta/history.hpp"
 #include "lakebed/delta/log.hpp"
 #include "lakebed/delta/metadata_tables.hpp"
+#include "lakebed/delta/replay.hpp"
 #include "lakebed/delta/values.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/partition_path.hpp"
@@ -127,7 +128,10 @@ class DeltaFormat : public Format {
     const auto& commit = dynamic_cast<const DeltaCommit&>(prepared);
     const std::optional<std::string> found = folder().storage().Read(commit.path, kMaxJsonBytes);
     // Once the base is gone, ours may lie in a hole, or may have landed and been replaced by a commit that does.
-    if (!found || (commit.base && !StillHolds(*commit.base))) return Outcome::kUnknown;
+    if (!found) return Outcome::kUnknown;
+    if (commit.base && !StillHolds(*commit.base)) {
+      return *found == commit.bytes && WithdrawFromOtherTable(commit) ? Outcome::kLost : Outcome::kUnknown;
+    }
     return *found == commit.bytes ? Outcome::kPublished : Outcome::kLost;
   }
 
@@ -144,6 +148,15 @@ class DeltaFormat : public Format {
 
  private:
   const LogFolder& folder() const { return log_.folder(); }
+
+  // A writer that stalls just before it publishes may wake up in the log of a new table at the same path.
+  bool WithdrawFromOtherTable(const DeltaCommit& commit) const {
+    Storage& storage = folder().storage();
+    if (!storage.Stat(folder().CommitPath(0)) || storage.Stat(folder().CommitPath(*commit.version + 1))) return false;
+    if (ReplayTo(folder(), Replay(), 0, LogSurvey())->metadata().id == commit.base->metadata().id) return false;
+    storage.Delete({&commit.path, 1});
+    return true;
+  }
 
   Log log_;
 };

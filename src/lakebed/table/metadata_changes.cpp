@@ -68,9 +68,8 @@ class Successors {
   std::vector<const Field*> added_;
 };
 
-bool KeepsIdAndType(const Field& before, const Field& after) {
-  return before.id == after.id &&
-         (before.children.empty() ? before.type == after.type : before.type.id() == after.type.id());
+bool KeepsType(const Field& before, const Field& after) {
+  return before.children.empty() ? before.type == after.type : before.type.id() == after.type.id();
 }
 
 Value CastIfKnown(const Value& value, const LogicalType& type) {
@@ -110,7 +109,8 @@ bool KeepsFieldTypes(const Schema& before, const Schema& after) {
   bool keeps = true;
   before.Visit([&](const Field& field) {
     const Field* successor = successors.Of(field.id);
-    keeps &= successor != nullptr ? KeepsIdAndType(field, *successor) : after.Find(field.id) == nullptr;
+    keeps &= successor != nullptr ? successor->id == field.id && KeepsType(field, *successor)
+                                  : after.Find(field.id) == nullptr;
   });
   return keeps;
 }
@@ -141,8 +141,8 @@ std::optional<std::string> BrokenLayout(const TableMetadata& before, const Table
   std::optional<std::string> reason;
   before.schema.Visit([&](const Field& field) {
     const Field* successor = successors.Of(field.id);
-    if (!reason && (successor == nullptr || !KeepsIdAndType(field, *successor))) {
-      reason = Concat(successor == nullptr ? "dropped" : "changed", " the column ", field.name);
+    if (!reason && (successor == nullptr || !KeepsType(field, *successor))) {
+      reason = Concat(successor == nullptr ? "dropped" : "changed the type of", " the column ", field.name);
     }
   });
   if (reason) return reason;
@@ -153,7 +153,9 @@ std::optional<std::string> BrokenLayout(const TableMetadata& before, const Table
     return std::tuple(metadata.schema.matching, metadata.rules.field_ids_in_files,
                       metadata.rules.partition_columns_in_files);
   };
-  if (layout(before) != layout(after)) return "changed how columns are stored in data files";
+  if (layout(before) != layout(after) || !KeepsFieldTypes(before.schema, after.schema)) {
+    return "changed how columns are stored in data files";
+  }
   return std::nullopt;
 }
 

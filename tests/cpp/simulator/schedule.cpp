@@ -29,6 +29,8 @@ struct Process {
   // Its calls have no effect until it has unwound, and then it starts afresh.
   bool is_dead = false;
   bool met_fault = false;
+  // The store refuses every call until this transaction has ended.
+  bool is_cut_off = false;
 };
 
 class SimulatedTurn : public Turn {
@@ -113,7 +115,7 @@ class Schedule {
     if (!process.table || std::exchange(process.is_dead, false)) process.table = OpenTable();
     std::optional<Transaction> transaction;
     for (;;) {
-      process.met_fault = false;
+      process.met_fault = process.is_cut_off = false;
       Run& run = *(process.run = &runs_.emplace_back(Run{"run" + std::to_string(runs_.size()), statements}));
       run.began = referee_.now();
       try {
@@ -178,7 +180,7 @@ class Schedule {
       if (dice_.Percent(setting_.switch_percent)) LetOthersRun();
       MaybeCrash(process);
     }
-    const bool is_over = process.is_dead || !verdict_.violation.empty();
+    const bool is_over = process.is_dead || process.is_cut_off || !verdict_.violation.empty();
     const Fault fault = is_over ? Fault::kRefused : process.fiber ? ChooseFault(call) : Fault::kNone;
     if (verbose_ || (fault != Fault::kNone && !is_over)) {
       Note("    ", process.run->name, " ", kCallNames.at(static_cast<size_t>(call)), " ", path,
@@ -189,6 +191,7 @@ class Schedule {
     if (call == Call::kPublish) {
       ++tally_[std::string("publish with fault: ") + kFaultNames.at(static_cast<size_t>(fault))];
       publisher_ = process.run;
+      process.is_cut_off |= fault != Fault::kNone && dice_.Percent(15);
       if (fault == Fault::kLate) late_publishers_.push_back(process.run);
     }
     return fault;

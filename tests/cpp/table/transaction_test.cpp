@@ -72,7 +72,11 @@ TEST_P(TransactionView, RefusesToRestoreAVersionThatLacksADataOrDeleteFile) {
     EXPECT_EQ(ReadRows(store, *old), (Rows{{2}, {3}}));  // What it has cached must not hide the loss.
     const std::string bytes = *store.Read(path, INT64_MAX);
     store.Delete({&path, 1});
-    EXPECT_THAT([&] { writer.transaction.Restore(old); }, FailsWith(ErrorKind::kVersionNotFound, path));
+    const auto restore = [&] {
+      writer.transaction.Restore(old);
+      writer.Commit("RESTORE");
+    };
+    EXPECT_THAT(restore, FailsWith(ErrorKind::kVersionNotFound, path));
     store.Write(path, bytes);
   }
 }
