@@ -20,7 +20,7 @@ from support.iceberg import (
     snapshot_ids,
     with_field_ids,
 )
-from support.rows import assert_same_rows
+from support.rows import assert_same_rows, rows_of
 
 
 @pytest.fixture
@@ -163,7 +163,7 @@ def test_nearly_all_rows_can_be_deleted_by_equality(con, table):
     kept = [0, 2047, 2048, 31000, 49999]
     add_equality_deletes(table, pa.table({"id": sorted(set(range(50000)) - set(kept))}), {"id": 1})
     assert ids_in(con) == kept
-    assert con.sql("SELECT count(*) FROM t").fetchone() == (5,)
+    assert con.execute("SELECT count(*) FROM t").fetchone() == (5,)
 
 
 def test_equality_deletes_match_null_and_spare_later_rows(con, table):
@@ -174,7 +174,7 @@ def test_equality_deletes_match_null_and_spare_later_rows(con, table):
     add_equality_deletes(table, deletes, {"id": 1, "s": 2})
     con.execute("INSERT INTO t VALUES (1, NULL)")
     assert_same_rows(con.sql("FROM t"), [(1, "a"), (2, None), (3, "a"), (1, None)])
-    assert len(con.sql(f"FROM t VERSION AS OF {before}")) == 6
+    assert len(rows_of(con.sql(f"FROM t VERSION AS OF {before}"))) == 6
 
 
 def test_an_equality_key_may_be_nested_promoted_or_dropped(con, table):
@@ -225,10 +225,10 @@ def test_a_position_file_for_several_data_files_outlives_new_deletes(con, table,
     con.execute("CREATE TABLE t USING iceberg AS SELECT range AS id FROM range(10); INSERT INTO t FROM range(10, 20)")
     paths = [row[0] for row in con.sql("SELECT file_path FROM t.files").fetchall()]
     add_position_deletes(table, [(path, position) for path in paths for position in (0, 0, 1)])
-    assert con.sql("SELECT count(*) FROM t").fetchone() == (16,)
+    assert con.execute("SELECT count(*) FROM t").fetchone() == (16,)
     con.execute(f"ALTER TABLE t SET TBLPROPERTIES ('format-version' = {version}); DELETE FROM t WHERE id = 2")
     assert ids_in(con) == [*range(3, 10), *range(12, 20)]
-    assert con.sql("SELECT count(*) FROM t").fetchone() == (15,)
+    assert con.execute("SELECT count(*) FROM t").fetchone() == (15,)
 
 
 def test_changes_show_rows_that_were_deleted_by_equality(con, table):

@@ -8,7 +8,7 @@ import pytest
 
 from support.iceberg import commit_metadata, metadata_version, read_metadata, snapshot_ids
 from support.readers import open_with_pyiceberg, read_with_pyiceberg
-from support.rows import assert_same_rows
+from support.rows import assert_same_rows, rows_of
 
 
 @pytest.fixture
@@ -60,8 +60,8 @@ def test_a_rollback_is_logged_at_its_own_time(con, table):
     log = read_metadata(table)["snapshot-log"]
     assert [entry["snapshot-id"] for entry in log] == [first, second, first]
     assert log[2]["timestamp-ms"] >= before_rollback
-    assert len(con.sql(f"FROM t TIMESTAMP AS OF epoch_ms({log[2]['timestamp-ms'] - 1})")) == 2
-    assert len(con.sql(f"FROM t TIMESTAMP AS OF epoch_ms({log[2]['timestamp-ms']})")) == 1
+    assert len(rows_of(con.sql(f"FROM t TIMESTAMP AS OF epoch_ms({log[2]['timestamp-ms'] - 1})"))) == 2
+    assert len(rows_of(con.sql(f"FROM t TIMESTAMP AS OF epoch_ms({log[2]['timestamp-ms']})"))) == 1
     assert column(con, "SELECT is_current_ancestor FROM t.history") == [True, False, True]
 
 
@@ -114,7 +114,7 @@ def test_a_data_file_has_one_delete_file_which_leaves_with_it(con, table, versio
     con.execute("DELETE FROM t WHERE id = 1; DELETE FROM t WHERE id IN (2, 3); INSERT INTO t VALUES (1000)")
     assert_same_rows(con.sql("SELECT file_format, record_count FROM t.delete_files"), [(file_format, 3)])
     con.execute("DELETE FROM t WHERE id < 100")
-    assert len(con.sql("FROM t.delete_files")) == 0
+    assert len(rows_of(con.sql("FROM t.delete_files"))) == 0
     summaries = [snapshot["summary"] for snapshot in read_metadata(table)["snapshots"]]
     assert [summary["operation"] for summary in summaries] == ["append", "delete", "delete", "append", "delete"]
     assert [int(summary["total-position-deletes"]) for summary in summaries] == [0, 1, 3, 3, 0]
@@ -179,7 +179,7 @@ def test_old_metadata_files_are_deleted_as_the_properties_say(con, connect, tabl
     assert metadata_version(table) == 7
     assert len(list((table / "metadata").glob("*.metadata.json"))) == kept
     assert len(read_metadata(table)["metadata-log"]) == 2
-    assert len(con.sql("FROM t")) == 6
+    assert len(rows_of(con.sql("FROM t"))) == 6
 
 
 def test_a_commit_keeps_what_it_does_not_understand_and_deletes_only_metadata_files(con, table, tmp_path):
@@ -208,7 +208,7 @@ def test_statistics_follow_the_metrics_modes(con):
         f"""CREATE TABLE t USING iceberg TBLPROPERTIES ({properties})
             AS SELECT repeat('é', 20) AS a, a AS b, a AS c, a AS d, 'a' || chr(1114111) || 'x' AS e"""
     )
-    counts, lower, upper = con.sql("SELECT value_counts, lower_bounds, upper_bounds FROM t.files").fetchone()
+    counts, lower, upper = con.execute("SELECT value_counts, lower_bounds, upper_bounds FROM t.files").fetchone()
     assert sorted(counts) == [1, 3, 4, 5]
     assert {key: bound.decode() for key, bound in lower.items()} == {1: "é" * 16, 4: "é" * 20, 5: "a\U0010ffff"}
     assert {key: bound.decode() for key, bound in upper.items()} == {1: "é" * 15 + "ê", 4: "é" * 20, 5: "b"}
