@@ -1,4 +1,9 @@
-"""Small helpers for tests that write tables through SQL."""
+"""Small helpers for tests that write and inspect tables through SQL."""
+
+from contextlib import contextmanager
+
+import duckdb
+import pytest
 
 COPY_ON_WRITE = {
     "delta": {"delta.enableDeletionVectors": "false"},
@@ -30,3 +35,30 @@ def data_files(con, table="t"):
 def files_under(folder):
     """Every file of the table itself, without Lakebed's own bookkeeping."""
     return {path for path in folder.rglob("*") if path.is_file() and "_lakebed" not in path.parts}
+
+
+def query(con, statement):
+    return con.execute(statement).fetchall()
+
+
+def columns(con, table="t"):
+    """The name and type of each column."""
+    return [row[:2] for row in query(con, f"DESCRIBE {table}")]
+
+
+def properties(con, table="t"):
+    return dict(query(con, f"SHOW TBLPROPERTIES {table}"))
+
+
+def detail(con, table="t"):
+    result = con.execute(f"DESCRIBE DETAIL {table}")
+    return dict(zip([column[0] for column in result.description], result.fetchall()[0], strict=True))
+
+
+@contextmanager
+def refused(warehouse, message):
+    """The block must raise an error that matches `message`, and leave the warehouse's files as they were."""
+    before = files_under(warehouse)
+    with pytest.raises(duckdb.Error, match=message):
+        yield
+    assert files_under(warehouse) == before

@@ -62,7 +62,7 @@ constexpr PlainFunction kPlainFunctions[] = {
     {"datediff", "dd", "$1 - $2", Id::INTEGER},
     {"current_date", "", "current_date()", Id::DATE},
     {"current_timestamp now", "", "now()", Id::TIMESTAMP_TZ},
-    {"rint", "f", "round_even($1, 0)", Id::DOUBLE},
+    {"rint", "f", "CAST($1 AS HUGEINT)", Id::DOUBLE},
     {"isnan", "f", "coalesce(isnan($1), false)", Id::BOOLEAN},
     {"isnull", "a", "$1 IS NULL", Id::BOOLEAN},
     {"isnotnull", "a", "$1 IS NOT NULL", Id::BOOLEAN},
@@ -126,7 +126,8 @@ std::optional<Term> Choice(const std::string& name, Terms& arguments) {
   }
   if (name == "nullif" && arguments.size() == 2) {
     const LogicalType type = UnifyTerms(arguments);
-    return Term{Concat("nullif(", JoinTerms(arguments, ", "), ")"), type};
+    const std::string& first = arguments[0].sql;
+    return Term{Concat("CASE WHEN ", first, " = ", arguments[1].sql, " THEN NULL ELSE ", first, " END"), type};
   }
   if (name == "if" && arguments.size() == 3) {
     const LogicalType type = UnifyTerms(std::span(arguments).subspan(1));

@@ -15,6 +15,13 @@ namespace {
 constexpr size_t kMaxExpressionBytes = 64 << 10;
 // Operators, calls and parentheses within each other. AND, OR and IN may have any number of operands.
 constexpr int kMaxExpressionDepth = 64;
+// Some translations repeat an operand, so nesting them doubles the text each time. None leaves that to DuckDB's
+// macros or optimizer, where this limit could not see it.
+constexpr size_t kMaxTranslationBytes = 1 << 20;
+
+void LimitTranslation(size_t bytes) {
+  if (bytes > kMaxTranslationBytes) RefuseSparkSql("so long an expression");
+}
 
 Term BooleanTerm(const std::string& sql) { return {"(" + sql + ")", LogicalType::BOOLEAN}; }
 
@@ -99,7 +106,9 @@ class SparkParser {
 
   Term Junction(const std::string& word, Term (SparkParser::*operand)()) {
     std::vector<Term> operands = {(this->*operand)()};
-    while (Accept(word)) operands.push_back((this->*operand)());
+    for (size_t bytes = 0; Accept(word); LimitTranslation(bytes += operands.back().sql.size())) {
+      operands.push_back((this->*operand)());
+    }
     if (operands.size() == 1) return operands[0];
     for (const Term& each : operands) RequireType(each, LogicalType::BOOLEAN);
     return BooleanTerm(JoinTerms(operands, " " + word + " "));
@@ -110,7 +119,9 @@ class SparkParser {
   Term Negation() {
     Nesting nesting(depth_);
     nesting.Deepen();
-    return Accept("NOT") || Accept("!") ? Negated(Negation()) : Predicate();
+    Term term = Accept("NOT") || Accept("!") ? Negated(Negation()) : Predicate();
+    LimitTranslation(term.sql.size());
+    return term;
   }
 
   Term Predicate() {
@@ -125,15 +136,19 @@ class SparkParser {
       Expect("AND");
       terms.push_back(Comparison());
       UnifyTerms(terms);
-      return Negated(BooleanTerm(Concat(terms[0].sql, " BETWEEN ", terms[1].sql, " AND ", terms[2].sql)), is_negated);
+      return Negated(
+          BooleanTerm(Concat(terms[0].sql, " >= ", terms[1].sql, " AND ", terms[0].sql, " <= ", terms[2].sql)),
+          is_negated);
     }
     if (Accept("IN")) {
       std::vector<Term> terms = Arguments();
       if (terms.empty()) RefuseSparkSql("an empty IN");
+      if (left.sql.find(") IN (") != std::string::npos) RefuseSparkSql("an IN that tests the result of another");
       terms.insert(terms.begin(), left);
       UnifyTerms(terms);
-      return Negated(BooleanTerm(Concat(terms[0].sql, " IN (", JoinTerms(std::span(terms).subspan(1), ", "), ")")),
-                     is_negated);
+      return Negated(
+          BooleanTerm(Concat("(", terms[0].sql, ") IN (", JoinTerms(std::span(terms).subspan(1), ", "), ")")),
+          is_negated);
     }
     if (Peek().Is("LIKE") || Peek().Is("ILIKE") || Peek().Is("RLIKE") || Peek().Is("REGEXP")) {
       return Negated(Match(RequireType(left, LogicalType::VARCHAR)), is_negated);
@@ -243,7 +258,7 @@ class SparkParser {
     do {
       const Term when = Disjunction();
       conditions.push_back(subject ? Compared(*subject, "=", when) : RequireType(when, LogicalType::BOOLEAN));
-      if (conditions.size() * conditions.back().sql.size() > 16 * kMaxExpressionBytes) RefuseSparkSql("so long a CASE");
+      LimitTranslation(conditions.size() * conditions.back().sql.size());
       Expect("THEN");
       results.push_back(Disjunction());
     } while (Accept("WHEN"));
@@ -270,8 +285,10 @@ class SparkParser {
     std::vector<Term> arguments;
     Expect("(");
     if (Accept(")")) return arguments;
+    size_t bytes = 0;
     do {
       arguments.push_back(Disjunction());
+      LimitTranslation(bytes += arguments.back().sql.size());
     } while (Accept(","));
     Expect(")");
     return arguments;

@@ -10,8 +10,6 @@ namespace lakebed::sql {
 namespace {
 
 constexpr int kMaxDigits = duckdb::Decimal::MAX_WIDTH_DECIMAL;
-// Some translations repeat an operand, so nesting them could grow without bound.
-constexpr size_t kMaxRepeatedSql = 100'000;
 
 bool IsDecimal(const LogicalType& type) { return type.id() == LogicalTypeId::DECIMAL; }
 bool IsExact(const LogicalType& type) { return IsSparkInteger(type) || IsDecimal(type); }
@@ -88,7 +86,6 @@ Term Division(const std::string& op, const Term& left, const Term& right) {
     RefuseSparkSql("division of decimals without a cast to DOUBLE");
   }
   if (op == "div" && is_floating) RefuseSparkSql("DIV of fractions");
-  if (right.sql.size() > kMaxRepeatedSql) RefuseSparkSql("so long a divisor");
   const LogicalType type = op == "/"     ? LogicalType::DOUBLE
                            : op == "div" ? LogicalType::BIGINT
                                          : CommonType(left.type, right.type);
