@@ -65,10 +65,12 @@ Predicate CompareTimes(const Field& field, Op op, const Value& constant) {
 
   std::vector<Predicate> limits;
   if (op != Op::kLess && op != Op::kLessOrEqual) {
-    limits.push_back(Predicate::On(field.id, Op::kGreaterOrEqual, {TimeOfType(micros - slack, field.type)}));
+    limits.push_back(Predicate::On(field.id, Op::kGreaterOrEqual,
+                                   {TimeOfType((op == Op::kGreater ? last + 1 : micros) - slack, field.type)}));
   }
   if (op != Op::kGreater && op != Op::kGreaterOrEqual) {
-    limits.push_back(Predicate::On(field.id, Op::kLessOrEqual, {TimeOfType(last + slack, field.type)}));
+    limits.push_back(Predicate::On(field.id, Op::kLessOrEqual,
+                                   {TimeOfType((op == Op::kLess ? micros - 1 : last) + slack, field.type)}));
   }
   return Predicate::And(std::move(limits));
 }
