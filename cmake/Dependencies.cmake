@@ -19,6 +19,7 @@ foreach(library IN LISTS DUCKDB_LIBRARIES)
   target_link_libraries(duckdb_library INTERFACE -Wl,-rpath,${folder},--push-state,--no-as-needed,${library},--pop-state)
 endforeach()
 
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 add_library(product_libraries INTERFACE)
 add_library(tests_libraries INTERFACE)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS libraries.txt)

@@ -4,12 +4,23 @@ import os
 
 import duckdb
 
+from lakebed import _engine, _sql
 
-def connect(warehouse: str | os.PathLike[str] | None = None, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
-    """Opens a warehouse as catalog `lake`: by default `$LAKEBED_WAREHOUSE`, then `./warehouse`."""
+
+def connect(warehouse: _sql.Path | None = None, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    """Opens a warehouse as catalog `lake`, in a new in-memory DuckDB database.
+
+    Args:
+        warehouse: A directory or an `s3://` prefix. By default `$LAKEBED_WAREHOUSE`, then `./warehouse`.
+        read_only: Write nothing to the warehouse, not even a lease.
+
+    Returns:
+        An ordinary DuckDB connection. Its cursors see the same warehouse; give each thread its own.
+    """
     address = os.fspath(warehouse if warehouse is not None else os.environ.get("LAKEBED_WAREHOUSE") or "warehouse")
-    literal = "'" + address.replace("'", "''") + "'"
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute(f"ATTACH {literal} AS lake (TYPE lakebed{', READ_ONLY' if read_only else ''})")
-    connection.execute("USE lake; SET lakebed_start_catalog = 'lake'")
+    connection = _engine.new_database()
+    connection.execute(
+        f"ATTACH {_sql.literal(address)} AS lake (TYPE lakebed{', READ_ONLY' if read_only else ''});"
+        "USE lake; SET lakebed_start_catalog = 'lake'"
+    )
     return connection

@@ -18,6 +18,10 @@ Action DefineHistory(CLI::App& command);
 Action DefineDiff(CLI::App& command);
 Action DefineUndo(CLI::App& command);
 Action DefineVerify(CLI::App& command);
+Action DefineImport(CLI::App& command);
 Action DefineDemo(CLI::App& command);
+
+// The interactive shell, on the terminal. Returns the exit status.
+int RunShell(const Options& options);
 
 }  // namespace lakebed::cli

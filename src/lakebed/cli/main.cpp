@@ -32,11 +32,13 @@ constexpr std::array kSubCommands = {
     SubCommand{"diff", "Show the rows in which two versions differ", DefineDiff},
     SubCommand{"undo", "Take back one commit and keep the later ones", DefineUndo},
     SubCommand{"verify", "Check that every retained version is whole", DefineVerify},
+    SubCommand{"import", "Load CSV, JSON or Parquet files into a table", DefineImport},
     SubCommand{"demo", "Load a table, damage it, find the commit and repair it", DefineDemo},
 };
 
 constexpr const char* kExamples = R"help(Examples:
   lakebed demo
+  lakebed import orders.csv orders
   lakebed -c "CREATE TABLE orders USING iceberg AS FROM 'orders.csv'"
   lakebed -w s3://bucket/warehouse -f nightly.sql
   lakebed --format csv -c "FROM orders VERSION AS OF 14" > before.csv
@@ -55,6 +57,7 @@ Action DefineScript(CLI::App& app) {
   auto* sql = app.add_option("-c,--command", "Run these statements")->type_name("SQL");
   auto* file = app.add_option("-f,--file", "Run the statements in this file")->type_name("FILE")->excludes(sql);
   return [sql, file](const Options& options) {
+    if (!*sql && !*file && IsTerminal(stdin)) return RunShell(options);
     const std::string script = *sql    ? sql->as<std::string>()
                                : *file ? ReadScript(file->as<std::string>())
                                        : std::string(std::istreambuf_iterator<char>(std::cin), {});
@@ -70,7 +73,7 @@ Action DefineScript(CLI::App& app) {
 int ParseAndRun(int argc, char** argv) {
   CLI::App app(
       "Delta Lake and Apache Iceberg tables with transactions, time travel and undo.\n"
-      "Runs SQL from -c, -f or standard input, and stops at the first error.",
+      "Runs SQL from -c, -f or standard input, and stops at the first error. On a terminal it opens a shell.",
       "lakebed");
   app.set_version_flag("--version", Concat("lakebed ", kRelease));
   app.get_formatter()->enable_footer_formatting(false);

@@ -31,6 +31,7 @@ class Session {
   std::vector<std::vector<duckdb::Value>> Rows(const std::string& statement);
 
   OutputFormat format() const { return format_; }
+  void set_format(OutputFormat format) { format_ = format; }
   duckdb::Connection& connection() { return connection_; }
 
  private:

@@ -13,6 +13,7 @@
 #include "lakebed/sql/functions/describe.hpp"
 #include "lakebed/sql/grammar/grammar.hpp"
 #include "lakebed/sql/history/history.hpp"
+#include "lakebed/sql/ingest/ingest.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/secrets/secrets.hpp"
 #include "lakebed/sql/write/planner_hooks.hpp"
@@ -33,6 +34,7 @@ class LakebedExtension : public duckdb::Extension {
     RegisterCatalog(loader, runtime);
     RegisterSecrets(loader);
     RegisterScan(loader);
+    RegisterIngest(loader);
     RegisterWrites(loader);
     RegisterHistory(loader);
     RegisterDdl(loader);

@@ -82,6 +82,14 @@ std::string_view ParentOf(std::string_view path) {
 
 std::string_view NameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string LiteralPattern(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path) {
+    pattern += letter == '*' || letter == '?' || letter == '[' ? std::string{'[', letter, ']'} : std::string{letter};
+  }
+  return pattern;
+}
+
 bool IsInside(std::string_view path, std::string_view directory) {
   return path.size() > directory.size() && path.starts_with(directory) &&
          (directory.ends_with('/') || path[directory.size()] == '/');

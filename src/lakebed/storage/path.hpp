@@ -19,6 +19,8 @@ std::string_view SchemeOf(std::string_view path);
 std::string JoinPath(std::string_view directory, std::string_view name);
 std::string_view ParentOf(std::string_view path);
 std::string_view NameOf(std::string_view path);
+// A glob pattern that matches this path alone.
+std::string LiteralPattern(std::string_view path);
 // Whether `path` lies below `directory`. Both are canonical.
 bool IsInside(std::string_view path, std::string_view directory);
 

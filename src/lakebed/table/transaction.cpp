@@ -222,6 +222,19 @@ void Transaction::SetBatch(AppBatch batch) {
   state_->Edit().batch = std::move(batch);
 }
 
+std::pair<FileSet, FileSet> Transaction::HandOverFiles() {
+  const std::lock_guard lock(state_->mutex);
+  Change change = state_->draft->ToChange();
+  std::vector<std::string> paths;
+  for (const FileSet* files : {&change.added, &change.change_files}) {
+    for (const DataFile& file : *files) paths.push_back(file.path);
+  }
+  state_->files.Sync(paths);
+  state_->files.Release(paths);
+  state_->StartAt(state_->base);
+  return {std::move(change.added), std::move(change.change_files)};
+}
+
 void Transaction::Restore(const SnapshotPtr& target) {
   const std::lock_guard lock(state_->mutex);
   CheckWritable();

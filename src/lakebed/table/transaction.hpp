@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lakebed/model/change.hpp"
@@ -69,6 +70,8 @@ class Transaction {
   void AdvanceIdentity(FieldId column, int64_t high_water_mark);
   // Makes the commit a no-op if the application has committed this batch or a later one.
   void SetBatch(AppBatch batch);
+  // Makes the added data files and change files durable, for another process to commit, and drops every change.
+  std::pair<FileSet, FileSet> HandOverFiles();
   // These two must be the transaction's only change. A restore is refused when one of the target's files is gone.
   void Restore(const SnapshotPtr& target);
   void EditRef(RefEdit edit);

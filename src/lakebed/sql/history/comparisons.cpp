@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "duckdb/main/client_context_state.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "duckdb/parser/query_node/select_node.hpp"
 #include "duckdb/parser/statement/select_statement.hpp"
@@ -12,6 +11,7 @@
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/functions/command.hpp"
+#include "lakebed/sql/functions/kept_for_binding.hpp"
 #include "lakebed/sql/history/commit_range.hpp"
 #include "lakebed/sql/history/history.hpp"
 
@@ -20,25 +20,6 @@ namespace {
 
 using duckdb::ClientContext;
 using QueryRef = duckdb::unique_ptr<duckdb::TableRef>;
-
-// Keeps what a query's text names by number alive until the query is bound. A lazy relation is bound in a transaction
-// of its own, and again for each execution.
-class KeptForBinding : public duckdb::ClientContextState {
- public:
-  template <typename Object>
-  static std::shared_ptr<Object> Keep(ClientContext& context, Object object) {
-    auto kept = std::make_shared<Object>(std::move(object));
-    context.registered_state->GetOrCreate<KeptForBinding>("lakebed_comparisons")->objects_.push_back(kept);
-    return kept;
-  }
-
-  void QueryEnd() override { objects_.clear(); }
-  void TransactionCommit(duckdb::MetaTransaction&, ClientContext&) override { objects_.clear(); }
-  void TransactionRollback(duckdb::MetaTransaction&, ClientContext&) override { objects_.clear(); }
-
- private:
-  std::vector<std::shared_ptr<void>> objects_;
-};
 
 QueryRef AsSubquery(duckdb::unique_ptr<duckdb::QueryNode> node, const char* alias) {
   auto select = duckdb::make_uniq<duckdb::SelectStatement>();

@@ -112,7 +112,8 @@ PhysicalOperator& LakeCatalog::PlanCreateTableAs(duckdb::ClientContext& context,
                                                  duckdb::LogicalCreateTable& create, PhysicalOperator& input) {
   const std::shared_ptr<duckdb::BoundCreateTableInfo> info(create.info.release());
   WritePlan plan;
-  plan.statement.operation = CreationOf(info->Base(), /*with_query=*/true);
+  plan.statement = CurrentWrite(context);
+  if (plan.statement.operation.name.empty()) plan.statement.operation = CreationOf(info->Base(), /*with_query=*/true);
   plan.begin = [info, definition = DefineTable(context, info->Base())](duckdb::ClientContext& client) {
     return info->schema.Cast<LakeSchema>().BeginCreate(client, info->Base(), definition);
   };

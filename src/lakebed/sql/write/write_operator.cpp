@@ -128,6 +128,7 @@ void WriteOperator::BuildPipelines(duckdb::Pipeline& current, duckdb::MetaPipeli
   table_ = plan_.begin(*client_);
   Transaction& transaction = table_->transaction();
   if (plan_.statement.evolved) transaction.SetMetadata(*plan_.statement.evolved);
+  if (plan_.statement.batch) transaction.SetBatch(*plan_.statement.batch);
   if (!plan_.target) {
     // Only now are a new table's stored types known.
     const auto stored = transaction.view()->metadata().schema.Types();

@@ -30,6 +30,7 @@ struct WriteStatement {
   std::vector<std::string> key_names;
   // The schema to give the table before the rows are written.
   std::optional<TableMetadata> evolved;
+  std::optional<AppBatch> batch;
 };
 
 // The connection's statement that is being planned.
