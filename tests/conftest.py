@@ -28,10 +28,12 @@ os.environ.pop("LAKEBED_WAREHOUSE", None)
 
 def pytest_addoption(parser):
     parser.addoption("--interop", action="store_true", help="also run the tests that need Spark or a server")
+    parser.addoption("--all", action="store_true", help="run every test, the slow ones too")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "interop: needs Spark or a server; implied by the `spark` fixture")
+    config.addinivalue_line("markers", "slow: takes too long for CI")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,7 +41,11 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "spark_socket" in item.fixturenames:
             item.add_marker(pytest.mark.interop)
-        if item.get_closest_marker("interop") and not config.getoption("--interop"):
+        if config.getoption("--all"):
+            continue
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip(reason="needs --all"))
+        elif item.get_closest_marker("interop") and not config.getoption("--interop"):
             item.add_marker(pytest.mark.skip(reason="needs --interop"))
 
 

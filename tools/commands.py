@@ -7,11 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-<<<<<<< HEAD
-from tools import build, fuzz, lint, python_env, servers, spark, style
-=======
-from tools import build, fuzz, lint, mutations, python_env, spark, style
->>>>>>> 53a77b6 (Test transactions, races and failed storage calls)
+from tools import build, fuzz, lint, mutations, python_env, servers, spark, style
 from tools.python_env import PYTHON
 from tools.workspace import ROOT, locked, run
 
@@ -52,7 +48,7 @@ def run_python(arguments: list[str]) -> None:
 
 @command("test")
 def test(arguments: list[str]) -> None:
-    """[--interop] [PYTEST ARGUMENT...]  Run the C++ tests, then the Python tests. --interop adds Spark."""
+    """[--interop | --all] [PYTEST ARGUMENT...]  Run the C++ tests, then the Python ones. --interop adds Spark."""
     build.build()
     run(build.directory() / "lakebed_tests", "--gtest_brief=1")
     test_python(arguments)
@@ -68,8 +64,8 @@ def test_cpp(arguments: list[str]) -> None:
 
 @command("test-python")
 def test_python(arguments: list[str]) -> None:
-    """[--interop] [PYTEST ARGUMENT...]  Run the Python tests."""
-    if "--interop" in arguments:
+    """[--interop | --all] [PYTEST ARGUMENT...]  Run the Python tests."""
+    if {"--interop", "--all"} & set(arguments):
         spark.require()
         servers.require()
     os.chdir(ROOT)
