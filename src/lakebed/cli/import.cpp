@@ -204,7 +204,7 @@ void DefineReading(CLI::App& command, ReadingOptions& reading) {
 
 Action DefineImport(CLI::App& command) {
   auto given = std::make_shared<ImportArguments>();
-  command.add_option("FILE... TABLE", given->files_and_table, "Files, patterns or - for standard input, then a name or a path")
+  command.add_option("FILES-AND-TABLE", given->files_and_table, "Files, patterns or - for standard input, then a name or a path")
       ->required()
       ->expected(2, -1)
       ->type_name("");

@@ -206,7 +206,7 @@ void PrepareDelete(duckdb::Binder& binder, duckdb::DeleteStatement& statement, W
 }  // namespace
 
 WriteStatement& CurrentWrite(duckdb::ClientContext& context) {
-  return context.registered_state->GetOrCreate<WriteState>("lakebed_write")->statement;
+  return context.registered_state->GetOrCreate<WriteState>("lakebed_write_statement")->statement;
 }
 
 void PrepareWrite(duckdb::Binder& binder, duckdb::SQLStatement& statement) {
