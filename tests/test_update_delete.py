@@ -86,6 +86,6 @@ def test_the_history_shows_the_predicate_with_its_arguments(con, table):
     newest = (
         "SELECT operation, operationParameters['predicate'], userName, userMetadata FROM (DESCRIBE HISTORY t LIMIT 1)"
     )
-    operation, predicate, user, message = con.sql(newest).fetchone()
+    operation, predicate, user, message = con.execute(newest).fetchone()
     assert (operation, user, message) == ("DELETE", "etl", "why")
     assert "y = 'b'" in predicate

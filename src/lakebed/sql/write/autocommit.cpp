@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -109,9 +110,12 @@ class CommitOperator : public BufferingOperator {
         transaction.Restart(/*keep_turn=*/true);
         if (!transaction.base() || !BindsAlike(first->metadata(), transaction.base()->metadata())) throw;
       }
-      if (reruns == 0) DetachPipelines(context);
+      if (!rerun_) {
+        DetachPipelines(context);
+        rerun_.emplace(context);
+      }
       buffer().Reset();
-      InnerQuery(context).Run(StatementFor(child_), [&](duckdb::DataChunk& rows) { buffer().Append(rows); });
+      rerun_->Run(StatementFor(child_), [&](duckdb::DataChunk& rows) { buffer().Append(rows); });
     }
   }
 
@@ -128,6 +132,8 @@ class CommitOperator : public BufferingOperator {
   PhysicalOperator& child_;
   bool rerunnable_;
   std::vector<duckdb::weak_ptr<duckdb::Pipeline>> pipelines_;
+  // The operators below keep states that refer to this connection. The plan destroys them before this operator.
+  mutable std::optional<InnerQuery> rerun_;
 };
 
 void SpoolInputs(duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
