@@ -1,6 +1,7 @@
 """A client for the Spark in spark_server.py. As a program, it runs SQL there and prints the results."""
 
 import argparse
+import inspect
 import subprocess
 import sys
 import time
@@ -39,6 +40,11 @@ class Spark:
         if version is not None:
             options["versionAsOf"] = version
         return self._request("read", fmt, str(path), options)
+
+    def run_script(self, script, *arguments):
+        """Runs the generator `script(spark, functions, *arguments)`, which may use no global name, in Spark's process.
+        Returns the columns and rows of each data frame that it yields."""
+        return self._request("run_script", inspect.getsource(script), script.__name__, arguments)
 
     def table(self, fmt, path):
         """The name by which Spark's SQL creates, reads and writes the table in the folder `path`."""

@@ -12,7 +12,7 @@ import threading
 from multiprocessing.connection import Listener
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, functions
 
 
 def hadoop_catalog(name, warehouse):
@@ -65,6 +65,13 @@ class Session:
     def read(self, fmt, path, options):
         self._forget_delta_logs()
         return self._spark.read.format(fmt).options(**options).load(path).toArrow()
+
+    def run_script(self, source, name, arguments):
+        self._forget_delta_logs()
+        script = {}
+        exec(source, script)
+        frames = script[name](self._spark, functions, *arguments)
+        return [(frame.columns, [tuple(row) for row in frame.collect()]) for frame in frames]
 
     def add_catalog(self, name, warehouse):
         for key, value in hadoop_catalog(name, warehouse).items():
