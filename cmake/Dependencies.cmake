@@ -1,4 +1,4 @@
-# Defines duckdb_headers, duckdb_library, and from libraries.txt product_libraries and tests_libraries.
+# Defines duckdb_headers, duckdb_library, and from libraries.txt a USER_libraries for each user there.
 
 set(DUCKDB_SOURCE_DIR "" CACHE PATH "DuckDB's source tree, for its headers")
 set(DUCKDB_LIBRARIES "" CACHE STRING "What executables link for DuckDB: libduckdb, or its Python module and libpython")
@@ -20,17 +20,22 @@ foreach(library IN LISTS DUCKDB_LIBRARIES)
 endforeach()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
-add_library(product_libraries INTERFACE)
-add_library(tests_libraries INTERFACE)
+foreach(user product clients orc tests)
+  add_library(${user}_libraries INTERFACE)
+endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS libraries.txt)
 file(STRINGS libraries.txt libraries REGEX "^[a-z]")
 foreach(library IN LISTS libraries)
   string(REGEX REPLACE " *\\| *" ";" columns "${library}")
   list(POP_FRONT columns user conda_packages package targets)
-  if(user STREQUAL product OR LAKEBED_DEVELOPMENT)
+  if(NOT user STREQUAL tests OR LAKEBED_DEVELOPMENT)
     separate_arguments(package)
     separate_arguments(targets)
     find_package(${package} REQUIRED)
     target_link_libraries(${user}_libraries INTERFACE ${targets})
+    if(NOT user MATCHES "product|tests")
+      # With equal flags, the library and its modules share one precompiled header.
+      target_link_libraries(product_libraries INTERFACE $<COMPILE_ONLY:${targets}>)
+    endif()
   endif()
 endforeach()

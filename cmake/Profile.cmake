@@ -38,10 +38,14 @@ else()
   message(FATAL_ERROR "LAKEBED_PROFILE is '${LAKEBED_PROFILE}'; choose release, debug or sanitize.")
 endif()
 
-# Adds every .cpp file under `root` to `target`. Parsing DuckDB's headers is most of the cost of a file, so each
-# folder is compiled as one unit, except in the debug profile, where an edit should rebuild as little as possible.
+# Adds every .cpp file under `root` to `target`, but for those in the subfolders that follow. Parsing DuckDB's headers
+# is most of the cost of a file, so each folder is compiled as one unit, except in the debug profile, where an edit
+# should rebuild as little as possible.
 function(lakebed_add_sources target root)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${root}/*.cpp)
+  foreach(left_out IN LISTS ARGN)
+    list(FILTER sources EXCLUDE REGEX "^${root}/${left_out}/")
+  endforeach()
   target_sources(${target} PRIVATE ${sources})
   if(LAKEBED_PROFILE STREQUAL debug)
     return()

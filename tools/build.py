@@ -50,6 +50,7 @@ def configure(profile: str = PROFILE) -> None:
     if profile == "debug":
         linker_flags = f"-B{tools} -fuse-ld=mold {os.environ.get('LDFLAGS', '')}"
         settings["CMAKE_EXE_LINKER_FLAGS"] = settings["CMAKE_SHARED_LINKER_FLAGS"] = linker_flags
+        settings["CMAKE_MODULE_LINKER_FLAGS"] = linker_flags
     arguments = [f"-D{name}={value}" for name, value in settings.items()]
     # Installed headers keep their packaged times, so Ninja alone would not notice a new version of a library.
     state = "\n".join([*arguments, (libraries / "libraries.stamp").read_text()])

@@ -6,6 +6,8 @@ from pathlib import Path
 
 # A folder may include those before it.
 LAYERS = ["model", "storage", "parquet", "table", "delta", "iceberg", "catalog", "sql", "ui", "cli"]
+# These are loaded when first used, so nothing else includes them. Each may include up to the folder that it serves.
+MODULES = {"clients": "catalog"}
 FORMATS = {"delta", "iceberg"}
 # Keeping DuckDB's least stable classes in these folders keeps an upgrade of DuckDB small.
 DUCKDB_INTERNALS = ("duckdb/catalog/", "duckdb/parser/", "duckdb/planner/")
@@ -20,7 +22,7 @@ def violations(source_root: Path, files: list[Path]) -> Iterator[str]:
         if not path.is_relative_to(source_root):
             continue
         folder = path.relative_to(source_root).parts[0]
-        if folder not in LAYERS:
+        if folder not in LAYERS and folder not in MODULES:
             yield f"{path}: lies in none of the folders that tools/layers.py lists"
             continue
         for number, line in enumerate(path.read_text().splitlines(), start=1):
@@ -35,6 +37,7 @@ def _objection(folder: str, header: str) -> str | None:
         return f"{folder}/ may not include DuckDB's planner, parser or catalog"
     if header.startswith("lakebed/"):
         other = header.split("/")[1]
-        if other not in LAYERS[: LAYERS.index(folder) + 1] or {folder, other} == FORMATS:
+        allowed = [folder, *LAYERS[: LAYERS.index(MODULES.get(folder, folder)) + 1]]
+        if other not in allowed or {folder, other} == FORMATS:
             return f"{folder}/ may not include {other}/"
     return None

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "duckdb/common/string_util.hpp"
+#include "lakebed/catalog/clients.hpp"
 #include "lakebed/catalog/directory_catalog.hpp"
 #include "lakebed/catalog/options.hpp"
 #include "lakebed/catalog/rest_registry.hpp"
@@ -66,8 +67,8 @@ std::unique_ptr<Catalog> OpenCatalog(Runtime& runtime, const CatalogOptions& opt
   }
   if (scheme == "sqlite" || scheme == "postgresql" || scheme == "postgres") {
     AllowOptions(options, "A SQL catalog", {"warehouse", "catalog_name"});
-    auto database = scheme == "sqlite" ? OpenSqlite(address, options.read_only)
-                                       : OpenPostgres(scheme + address.substr(scheme.size()));
+    auto database = scheme == "sqlite" ? LoadClients().sqlite(address, options.read_only)
+                                       : LoadClients().postgres(scheme + address.substr(scheme.size()));
     return OpenRegistryCatalog(runtime, options, OpenSqlRegistry(runtime, options, std::move(database)));
   }
   const std::string store(SchemeOf(CanonicalPath(address)));

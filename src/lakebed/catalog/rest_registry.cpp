@@ -169,9 +169,9 @@ class RestRegistry : public Registry {
     return reply.Succeeded() ? std::optional(std::move(reply.body)) : std::nullopt;
   }
 
-  bool Apply(const std::string& action, const std::string& method, const std::string& url, std::string body = "",
+  bool Apply(const std::string& action, const std::string& method, const std::string& url, std::string_view body = "",
              bool may_be_missing = true) {
-    const RestReply reply = session_.Send(method, url, std::move(body));
+    const RestReply reply = session_.Send(method, url, body);
     if (reply.in_doubt) {
       throw ReplyWasLost();
     }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "duckdb/common/string_util.hpp"
+#include "lakebed/catalog/clients.hpp"
 #include "lakebed/catalog/options.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
@@ -40,6 +41,7 @@ bool RefusesToken(int status) { return status == 401 || status == 419; }
 
 RestSession::RestSession(Runtime& runtime, const CatalogOptions& options)
     : runtime_(runtime),
+      http_(LoadClients().http()),
       address_(WithoutFinalSlashes(options.address)),
       token_url_(OptionOr(options, "oauth2_server_uri", address_ + "/v1/oauth/tokens")),
       client_secret_(OptionOr(options, "client_secret")),
@@ -77,8 +79,8 @@ RestSession::RestSession(Runtime& runtime, const CatalogOptions& options)
   base_url_ = WithoutFinalSlashes(server + "/v1/" + prefix);
 }
 
-RestReply RestSession::Send(const std::string& method, const std::string& path, std::string body) {
-  return Exchange({method, base_url_ + path, {}, std::move(body)});
+RestReply RestSession::Send(const std::string& method, const std::string& path, std::string_view body) {
+  return Exchange({method, base_url_ + path, {}, body});
 }
 
 RestReply RestSession::Exchange(HttpRequest request) {
@@ -97,7 +99,7 @@ RestReply RestSession::Exchange(HttpRequest request) {
 RestReply RestSession::Persist(const HttpRequest& request, bool is_repeatable) {
   const Millis start = runtime_.Now();
   for (Millis wait = 10;; wait = std::min(wait * 2, kLongestRestWait)) {
-    RestReply reply{http_.Send(request)};
+    RestReply reply{http_->Send(request)};
     const bool failed = reply.status == 0 || reply.status >= 500;
     reply.in_doubt = !is_repeatable && !reply.Succeeded() && reply.times_sent > (failed ? 0 : 1);
     // A plain 500 is the server's own verdict, which another attempt would only repeat.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -13,8 +14,6 @@ namespace lakebed {
 struct RestReply : HttpReply {
   // The server may have carried out the request, whatever `status` says.
   bool in_doubt = false;
-
-  bool Succeeded() const { return status >= 200 && status < 300; }
 };
 
 // The conversation with one Iceberg REST server: its configuration, the token, and what may be sent again.
@@ -24,7 +23,7 @@ class RestSession {
   RestSession(Runtime& runtime, const CatalogOptions& options);
 
   // `path` follows `/v1/{prefix}`. Only a GET is sent again after it may have arrived.
-  RestReply Send(const std::string& method, const std::string& path, std::string body = "");
+  RestReply Send(const std::string& method, const std::string& path, std::string_view body = "");
   // Throws kStorage, as in "Cannot list tables: ...", with the remedy and without any secret.
   [[noreturn]] void Fail(std::string_view action, const HttpReply& reply);
 
@@ -40,7 +39,7 @@ class RestSession {
   std::string Token(const std::string& refused = "");
 
   Runtime& runtime_;
-  HttpClient http_;
+  std::unique_ptr<HttpClient> http_;
   std::string address_;
   // Up to and including the prefix.
   std::string base_url_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,10 +29,5 @@ class SqlDatabase {
   // Runs the statements as one transaction, which is lost unless each changes a row. If it throws, nothing changed.
   virtual Outcome Change(std::span<const SqlStatement> statements) = 0;
 };
-
-// `sqlite:///relative/path` or `sqlite:////absolute/path`.
-std::unique_ptr<SqlDatabase> OpenSqlite(const std::string& address, bool read_only);
-// A libpq URI. Connects at once.
-std::unique_ptr<SqlDatabase> OpenPostgres(const std::string& address);
 
 }  // namespace lakebed

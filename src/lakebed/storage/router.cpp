@@ -14,7 +14,12 @@ StorageRouter::StorageRouter() { Mount("", NewLocalStorage()); }
 
 void StorageRouter::Mount(const std::string& scheme, std::shared_ptr<Storage> storage) {
   const std::unique_lock lock(mutex_);
-  stores_.insert_or_assign(scheme, std::move(storage));
+  stores_.insert_or_assign(scheme, Store{.storage = std::move(storage)});
+}
+
+void StorageRouter::MountOnUse(const std::string& scheme, std::function<std::shared_ptr<Storage>()> open) {
+  const std::unique_lock lock(mutex_);
+  stores_.insert_or_assign(scheme, Store{.open = std::move(open)});
 }
 
 bool StorageRouter::Serves(std::string_view path) const {
@@ -28,9 +33,16 @@ std::shared_ptr<Storage> StorageRouter::StoreFor(std::string_view path) const {
   if (const size_t end = path.find('\0'); end != std::string_view::npos) {
     throw Error(ErrorKind::kInvalidInput, "The path that starts with ", path.substr(0, end), " holds a NUL character");
   }
-  const std::shared_lock lock(mutex_);
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto found = stores_.find(SchemeOf(path)); found != stores_.end() && found->second.storage) {
+      return found->second.storage;
+    }
+  }
+  const std::unique_lock lock(mutex_);
   if (const auto found = stores_.find(SchemeOf(path)); found != stores_.end()) {
-    return found->second;
+    Store& store = found->second;
+    return store.storage ? store.storage : store.storage = store.open();
   }
   std::string served;
   for (const auto& [scheme, store] : stores_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <shared_mutex>
@@ -17,6 +18,8 @@ class StorageRouter : public Storage {
 
   // Serves `scheme://` from `storage`, in place of any store that did before.
   void Mount(const std::string& scheme, std::shared_ptr<Storage> storage);
+  // Likewise, but the store is opened when a path first needs it.
+  void MountOnUse(const std::string& scheme, std::function<std::shared_ptr<Storage>()> open);
   // The path need not be canonical.
   bool Serves(std::string_view path) const;
 
@@ -39,6 +42,12 @@ class StorageRouter : public Storage {
   bool IsRemote(const std::string& path) const override;
 
  private:
+  struct Store {
+    // Null until `open` has been called.
+    std::shared_ptr<Storage> storage;
+    std::function<std::shared_ptr<Storage>()> open;
+  };
+
   // Throws kUnsupported for a scheme that no store serves.
   std::shared_ptr<Storage> StoreFor(std::string_view path) const;
   // Calls `visit` for each run of paths that one store serves.
@@ -46,7 +55,7 @@ class StorageRouter : public Storage {
                     const std::function<void(Storage&, std::span<const std::string>)>& visit) const;
 
   mutable std::shared_mutex mutex_;
-  std::map<std::string, std::shared_ptr<Storage>, std::less<>> stores_;
+  mutable std::map<std::string, Store, std::less<>> stores_;
 };
 
 }  // namespace lakebed

@@ -1,7 +1,6 @@
-#include "lakebed/storage/s3.hpp"
-
 #include <algorithm>
 
+#include "lakebed/catalog/clients.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/network.hpp"
 #include "lakebed/storage/system.hpp"
@@ -15,7 +14,8 @@ namespace {
 StoreUnderTest OpenS3Store() {
   const std::string bucket = FirstVariable({"LAKEBED_TEST_BUCKET"});
   if (bucket.empty()) return {};
-  return {NewS3Storage([](const std::string&) { return S3Settings(); }), JoinPath(bucket, Concat(SystemRandom()))};
+  return {LoadClients().s3([](const std::string&) { return StoreSettings(); }),
+          JoinPath(bucket, Concat(SystemRandom()))};
 }
 
 INSTANTIATE_TEST_SUITE_P(S3, StorageContract, testing::Values(&OpenS3Store));

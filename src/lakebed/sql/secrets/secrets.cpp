@@ -10,8 +10,8 @@
 #include "duckdb/parser/statement/create_statement.hpp"
 #include "duckdb/planner/extension_callback.hpp"
 #include "duckdb/planner/planner_extension.hpp"
+#include "lakebed/catalog/clients.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/storage/s3.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -24,17 +24,17 @@ using duckdb::StringUtil;
 constexpr const char* kS3SecretType = "s3";
 constexpr const char* kSecretOwner = "lakebed";
 
-S3Settings SettingsIn(const KeyValueSecret& secret) {
+StoreSettings SettingsIn(const KeyValueSecret& secret) {
   const auto text = [&](const char* key) {
     const Value value = secret.TryGetValue(Identifier(key));
     return value.IsNull() ? "" : value.ToString();
   };
-  S3Settings settings{.key_id = text("key_id"),
-                      .secret = text("secret"),
-                      .session_token = text("session_token"),
-                      .profile = text("profile"),
-                      .region = text("region"),
-                      .endpoint = text("endpoint")};
+  StoreSettings settings{.endpoint = text("endpoint"),
+                         .key_id = text("key_id"),
+                         .secret = text("secret"),
+                         .session_token = text("session_token"),
+                         .region = text("region"),
+                         .profile = text("profile")};
   if (!settings.endpoint.empty() && settings.endpoint.find("://") == std::string::npos) {
     settings.endpoint.insert(0, text("use_ssl") == "false" ? "http://" : "https://");
   }
@@ -130,9 +130,9 @@ void MountS3(StorageRouter& router, duckdb::DatabaseInstance& database) {
     const auto transaction = duckdb::CatalogTransaction::GetSystemTransaction(database);
     // The slash lets a folder match a scope that ends with one.
     duckdb::SecretMatch match = SecretManager::Get(database).LookupSecret(transaction, path + "/", kS3SecretType);
-    return match.HasMatch() ? SettingsIn(match.GetSecret().Cast<KeyValueSecret>()) : S3Settings();
+    return match.HasMatch() ? SettingsIn(match.GetSecret().Cast<KeyValueSecret>()) : StoreSettings();
   };
-  router.Mount("s3", NewS3Storage(settings_for));
+  router.MountOnUse("s3", [settings_for] { return LoadClients().s3(settings_for); });
 }
 
 }  // namespace lakebed::sql

@@ -1,5 +1,3 @@
-#include "lakebed/storage/s3.hpp"
-
 #include <aws/core/http/HttpResponse.h>
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/StringUtils.h>
@@ -14,10 +12,11 @@
 #include <utility>
 #include <vector>
 
+#include "lakebed/clients/module.hpp"
+#include "lakebed/clients/s3_buckets.hpp"
+#include "lakebed/clients/s3_upload.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
-#include "lakebed/storage/s3_buckets.hpp"
-#include "lakebed/storage/s3_upload.hpp"
 #include "lakebed/storage/system.hpp"
 
 namespace lakebed {
@@ -91,7 +90,7 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
 
 class S3Storage : public Storage {
  public:
-  explicit S3Storage(S3SettingsSource settings_for) : buckets_(std::move(settings_for)) {}
+  explicit S3Storage(SettingsSource settings_for) : buckets_(std::move(settings_for)) {}
 
   std::optional<std::string> Read(const std::string& path, int64_t limit) override {
     const S3Object object = buckets_.Locate(path);
@@ -253,7 +252,7 @@ class S3Storage : public Storage {
 
 }  // namespace
 
-std::shared_ptr<Storage> NewS3Storage(S3SettingsSource settings_for) {
+std::shared_ptr<Storage> NewS3Storage(SettingsSource settings_for) {
   return std::make_shared<S3Storage>(std::move(settings_for));
 }
 

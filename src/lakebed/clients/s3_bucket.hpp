@@ -7,7 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "lakebed/storage/s3_sdk.hpp"
+#include "lakebed/clients/s3_sdk.hpp"
+#include "lakebed/storage/storage.hpp"
 
 namespace lakebed {
 
@@ -35,7 +36,7 @@ class S3Bucket {
  public:
   enum class Conditions : uint8_t { kUntested, kObeyed, kIgnored };
 
-  S3Bucket(std::string name, S3Settings settings);
+  S3Bucket(std::string name, StoreSettings settings);
 
   const std::string& name() const { return name_; }
   std::shared_ptr<const S3Connection> connection();
@@ -69,7 +70,7 @@ class S3Bucket {
 
   const std::string name_;
   std::mutex mutex_;
-  S3Settings settings_;
+  StoreSettings settings_;
   int region_changes_ = 0;
   std::shared_ptr<const S3Connection> connection_;
 };

@@ -1,4 +1,4 @@
-#include "lakebed/storage/s3_buckets.hpp"
+#include "lakebed/clients/s3_buckets.hpp"
 
 #include <unistd.h>
 
@@ -30,7 +30,7 @@ std::optional<Millis> TimeLeft(const Grant& grant) {
   return std::max<Millis>(expiry, 0) - std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
-void ApplyGrant(const Grant& grant, S3Settings& settings) {
+void ApplyGrant(const Grant& grant, StoreSettings& settings) {
   const auto value = [&](const char* key, const std::string& fallback = "") {
     const auto found = grant.settings.find(key);
     return found == grant.settings.end() ? fallback : found->second;
@@ -67,7 +67,7 @@ S3Object S3Buckets::Locate(const std::string& path) {
                 "An S3 path must start with s3:// and a bucket's name. Give credentials and an endpoint with CREATE "
                 "SECRET (TYPE s3, ...) or the AWS environment variables.");
   }
-  const S3Settings settings = SettingsFor(path);
+  const StoreSettings settings = SettingsFor(path);
 
   const std::lock_guard lock(mutex_);
   if (process_ != getpid()) {
@@ -109,8 +109,8 @@ std::optional<Grant> S3Buckets::GrantFor(std::string_view path) {
   return std::nullopt;
 }
 
-S3Settings S3Buckets::SettingsFor(const std::string& path) {
-  S3Settings settings = settings_for_(path);
+StoreSettings S3Buckets::SettingsFor(const std::string& path) {
+  StoreSettings settings = settings_for_(path);
   std::optional<Grant> grant = GrantFor(path);
   if (grant && grant->renew && TimeLeft(*grant).value_or(kRenewGrantBelow) < kRenewGrantBelow) {
     grant->renew();

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "duckdb/common/string_util.hpp"
-#include "lakebed/catalog/sql_database.hpp"
+#include "lakebed/clients/module.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/network.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "lakebed/storage/s3_bucket.hpp"
+#include "lakebed/clients/s3_bucket.hpp"
 
 // The ways to write an object. See `Storage` for what each promises.
 namespace lakebed {

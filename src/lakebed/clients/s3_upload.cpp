@@ -1,4 +1,4 @@
-#include "lakebed/storage/s3_upload.hpp"
+#include "lakebed/clients/s3_upload.hpp"
 
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "lakebed/catalog/sql_database.hpp"
+#include "lakebed/clients/module.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
 

@@ -1,4 +1,4 @@
-#include "lakebed/storage/s3_bucket.hpp"
+#include "lakebed/clients/s3_bucket.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -55,7 +55,7 @@ bool S3Backoff::WaitWithin(std::chrono::seconds patience) {
   return true;
 }
 
-S3Bucket::S3Bucket(std::string name, S3Settings settings) : name_(std::move(name)), settings_(std::move(settings)) {}
+S3Bucket::S3Bucket(std::string name, StoreSettings settings) : name_(std::move(name)), settings_(std::move(settings)) {}
 
 std::shared_ptr<const S3Connection> S3Bucket::connection() {
   const std::lock_guard lock(mutex_);

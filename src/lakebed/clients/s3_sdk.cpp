@@ -1,4 +1,4 @@
-#include "lakebed/storage/s3_sdk.hpp"
+#include "lakebed/clients/s3_sdk.hpp"
 
 #include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
@@ -72,7 +72,7 @@ void StartAwsSdk() {
   });
 }
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(const S3Settings& settings) {
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(const StoreSettings& settings) {
   if (!settings.key_id.empty()) {
     return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(settings.key_id, settings.secret,
                                                                      settings.session_token);
@@ -85,7 +85,7 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(const S3Settin
 
 }  // namespace
 
-S3Connection ConnectToS3(const S3Settings& settings) {
+S3Connection ConnectToS3(const StoreSettings& settings) {
   StartAwsSdk();
   const std::string profile = settings.profile.empty() ? Aws::Auth::GetConfigProfileName() : settings.profile;
   const auto choose = [&](const std::string& given, std::initializer_list<const char*> variables, const char* key) {

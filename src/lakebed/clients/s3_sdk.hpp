@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "lakebed/storage/s3.hpp"
+#include "lakebed/storage/settings.hpp"
 
 namespace lakebed {
 
@@ -20,6 +20,6 @@ struct S3Connection {
 };
 
 // Completes the settings from the environment, and looks for credentials. Sends nothing to the store.
-S3Connection ConnectToS3(const S3Settings& settings);
+S3Connection ConnectToS3(const StoreSettings& settings);
 
 }  // namespace lakebed
