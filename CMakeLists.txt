@@ -27,7 +27,7 @@ endif()
 add_library(lakebed_library SHARED)
 target_link_libraries(lakebed_library PUBLIC lakebed_objects)
 target_link_options(lakebed_library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-                                            LINKER:-Bsymbolic-functions)
+                                            LINKER:-Bsymbolic)
 set_target_properties(lakebed_library PROPERTIES OUTPUT_NAME lakebed INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS lakebed_library LIBRARY DESTINATION lakebed)
 install(FILES python/_lakebed_loader.py DESTINATION .)
