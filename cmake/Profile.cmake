@@ -17,6 +17,8 @@ set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-rec
 
 if(LAKEBED_PROFILE STREQUAL release)
   add_compile_options(-O2 -fno-semantic-interposition)
+  # To GCC, a source file that a unity build includes looks like a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 elseif(LAKEBED_PROFILE STREQUAL debug)
   add_compile_options(-O0 -g1)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "lakebed/cli/import_options.hpp"
 #include "lakebed/cli/session.hpp"
 #include "lakebed/model/schema.hpp"

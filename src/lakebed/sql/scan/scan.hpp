@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "duckdb/function/table_function.hpp"
+#include "duckdb/main/extension/extension_loader.hpp"
 #include "duckdb/parser/tableref.hpp"
 #include "lakebed/table/transaction.hpp"
 

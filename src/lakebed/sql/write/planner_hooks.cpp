@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "duckdb/main/database.hpp"
 #include "duckdb/optimizer/optimizer_extension.hpp"
 #include "duckdb/planner/operator/list.hpp"
 #include "duckdb/planner/planner_extension.hpp"
