@@ -35,6 +35,19 @@ def test_added_columns_are_null_in_old_rows(con, fmt, table):
     assert_same_rows(read_with_peer(fmt, table), expected)
 
 
+def test_a_column_that_duckdb_adds_in_several_steps_is_one_commit(con, warehouse):
+    con.execute("CREATE TABLE t AS SELECT 1 AS a; ALTER TABLE t ADD COLUMN b INT NOT NULL DEFAULT 1 + 1")
+    con.execute("INSERT INTO t (a) VALUES (3)")
+    assert versions(con) == [0, 1, 2]
+    assert_same_rows(read_with_peer("delta", warehouse / "default" / "t"), [(1, 2), (3, 2)])
+
+
+def test_a_member_may_be_named_like_a_keyword(con, fmt):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT {{'inner': {{'order': 1}}}} AS s")
+    con.execute("ALTER TABLE t RENAME COLUMN s.inner.order TO x")
+    assert query(con, "FROM t") == [({"inner": {"x": 1}},)]
+
+
 def test_a_filter_finds_a_renamed_column(con, table):
     con.execute("ALTER TABLE t RENAME COLUMN a TO b; ALTER TABLE t RENAME p TO q; ALTER TABLE t RENAME s.x TO w")
     con.execute("INSERT INTO t VALUES (5, 'q', (6, 'z'), [])")

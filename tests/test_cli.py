@@ -231,7 +231,7 @@ def assert_same_flights(arrow_table, flights_csv, condition):
     with duckdb.connect() as plain:
         plain.register("theirs", arrow_table)
         plain.execute(f"CREATE TABLE ours AS FROM read_csv('{flights_csv}', nullstr = 'NA') WHERE {condition}")
-        assert plain.execute("SELECT count(*) FROM ours").fetchone() == (arrow_table.num_rows,)
+        assert plain.execute("SELECT count(*) FROM ours").fetchall()[0] == (arrow_table.num_rows,)
         assert plain.sql("FROM ours EXCEPT ALL FROM theirs LIMIT 3").fetchall() == []
 
 

@@ -92,7 +92,7 @@ def test_iceberg_partitions_by_transforms(con, warehouse):
         ("(a INT, b INT) USING {fmt} PARTITIONED BY (bucket(a))", "Cannot partition by"),
         ("(a INT, b INT) USING {fmt} PARTITIONED BY (days(a))", "(?i)day"),
         ("(a INT, b INT[]) USING {fmt} PARTITIONED BY (b)", r"\bb\b"),
-        ("(a INT, b INT) USING delta PARTITIONED BY (bucket(4, a))", "Iceberg"),
+        ("(a INT, b INT) USING delta PARTITIONED BY (bucket(4, a))", "USING iceberg"),
         ("(a INT, span INTERVAL) USING {fmt}", "span"),
         ("(a INT) SORTED BY (a) WITH (format = '{fmt}')", "SORTED BY"),
     ],

@@ -61,10 +61,10 @@ def test_a_checkpoint_alone_holds_the_table(con, connect, log, policy):
 
 
 def test_partition_filters_count_rows_on_both_sides_of_a_checkpoint(con, connect, log):
-    create(con, 12)
-    append(con, range(20))
-    assert log.versions(CHECKPOINT) == [12]
-    assert [count(connect(), f"t WHERE {condition}") for condition in ("p = 'x'", "p <> 'y'", "p = 'y'")] == [20, 20, 0]
+    create(con, 120)
+    append(con, range(200))
+    assert log.versions(CHECKPOINT) == [120]
+    assert [count(connect(), f"t WHERE {test}") for test in ("p = 'x'", "p <> 'y'", "p = 'y'")] == [200, 200, 0]
 
 
 def test_old_tombstones_and_batches_leave_the_checkpoint(con, log):
@@ -187,6 +187,17 @@ def test_checkpoints_wait_until_they_pay_and_compaction_fills_in(con, connect, l
     assert count(connect(), "t VERSION AS OF 22 WHERE p = 'x'") == 3
     log.path(22).write_text("A reader that takes the compaction file never sees this.")
     assert_same_rows(connect().sql("SELECT id FROM t WHERE p = 'x'"), [(3,), (99,), (199,)])
+
+
+def test_a_compaction_file_that_only_strings_commits_together_is_passed_over(con, log):
+    added = log.add("a.parquet", {"id": [1]})
+    log.commit(protocol(), metadata())
+    log.commit(added)
+    log.commit(remove("a.parquet"))
+    pad_to(log, 101)
+    newest_first = log.path(2).read_text() + log.path(1).read_text()
+    (log.folder / f"{1:020}.{100:020}.compacted.json").write_text(newest_first)
+    assert count(con) == 0
 
 
 def test_a_young_table_gets_its_first_checkpoint_at_a_hundred_commits(con, log):

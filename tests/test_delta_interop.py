@@ -176,6 +176,9 @@ def test_spark_obeys_the_rules_that_we_stored(table):
     table.ours("""CREATE TABLE {t} (n BIGINT GENERATED ALWAYS AS IDENTITY, a INT NOT NULL, b INT DEFAULT 7,
                   g INT GENERATED ALWAYS AS (a + 1), "odd name (1)" STRING, CONSTRAINT positive CHECK (a > 0))""")
     table.ours("INSERT INTO {t} (a) VALUES (1)")
+    # Spark reads such a name in any table, but writes it only through column mapping.
+    table.agree("SELECT * FROM {t}")
+    table.ours("ALTER TABLE {t} SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')")
     table.theirs("INSERT INTO {t} (a) VALUES (2)")
     table.ours("INSERT INTO {t} (a) VALUES (3)")
     with pytest.raises(Exception, match="positive"):

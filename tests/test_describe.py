@@ -15,9 +15,9 @@ def test_history_tells_who_did_what(con, fmt):
         SET lakebed_user = 'loader'; SET lakebed_commit_message = 'tidy up';
         DELETE FROM t WHERE id < 3;
         UPDATE t SET id = -1 WHERE id = 5""")
-    result = con.execute("DESCRIBE HISTORY t")
+    result = con.sql("DESCRIBE HISTORY t")
     first = ["version", "timestamp", "operation", "operationParameters", "numOutputRows", "userName"]
-    assert [column[0] for column in result.description[:6]] == first
+    assert result.columns[:6] == first
     history = result.to_arrow_table().to_pylist()
     assert [(row["operation"], row["numOutputRows"]) for row in history[:3]] == [
         ("UPDATE", 1),
@@ -36,7 +36,7 @@ def test_history_is_a_query(con, fmt):
     assert len(set(newest_first)) == 40
 
     def listed(statement):
-        return con.execute(statement).to_arrow_table()["version"].to_pylist()
+        return [row[0] for row in query(con, statement)]
 
     for limit in (0, 1, 32, 33, 100):
         assert listed(f"DESCRIBE HISTORY t LIMIT {limit}") == newest_first[:limit]
@@ -94,7 +94,10 @@ def test_detail_counts_the_live_files(con, fmt, warehouse):
     described = detail(con)
     assert (described["format"], described["location"], described["numFiles"]) == (fmt, str(folder), 3)
     assert described["sizeInBytes"] == sum(file.stat().st_size for file in folder.rglob("*.parquet"))
-    assert described["properties"] == properties(con)
+    protocol = ("delta.minReaderVersion", "delta.minWriterVersion", "delta.feature.")
+    assert described["properties"] == {
+        key: text for key, text in properties(con).items() if not key.startswith(protocol)
+    }
     assert start - 1 < described["lastModified"].timestamp() < time.time() + 1
     con.execute("DELETE FROM t WHERE p = 0")
     assert detail(con)["numFiles"] == 2
@@ -136,7 +139,7 @@ def test_spark_describes_a_delta_table_alike(con, warehouse, spark):
     assert {key: ours[key] for key in same} == {key: theirs[key] for key in same}
 
     shared = ["version", "timestamp", "operation", "readVersion", "isolationLevel", "isBlindAppend", "engineInfo"]
-    history = con.execute("DESCRIBE HISTORY t").to_arrow_table()
+    history = con.sql("DESCRIBE HISTORY t").to_arrow_table()
     spark_history = spark.sql(f"DESCRIBE HISTORY {name}")
     assert history.select(shared).to_pylist() == spark_history.select(shared).to_pylist()
     assert set(history.column_names) == {*spark_history.column_names, "numOutputRows"}

@@ -16,7 +16,7 @@ def create(con, lake, *values, name="t"):
     con.execute(f"CREATE TABLE {name} USING {lake.format} AS SELECT {values[0]} AS id")
     for value in values[1:]:
         con.execute(f"INSERT INTO {name} VALUES ({value})")
-    return con.sql(f"SELECT location FROM (DESCRIBE DETAIL {name})").fetchone()[0].removeprefix("file:")
+    return con.execute(f"SELECT location FROM (DESCRIBE DETAIL {name})").fetchall()[0][0].removeprefix("file:")
 
 
 def data_files(lake, folder):

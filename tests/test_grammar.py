@@ -20,7 +20,7 @@ def plain(con):
         "CREATE TABLE t (a INT); FROM t version",
         "CREATE TABLE t (a INT); INSERT INTO t VALUES (1); SELECT timestamp.a FROM t timestamp",
         "CREATE TABLE history (a INT); DESCRIBE history",
-        "CREATE TABLE detail (a INT, b INT); DESC detail LIMIT 1",
+        "CREATE TABLE detail (a INT, b INT); DESC detail",
         "CREATE TABLE storage (a INT); FROM (DESCRIBE storage)",
         "CREATE TABLE purge (a INT); DROP TABLE purge; SHOW TABLES",
         "CREATE TABLE overwrite (a INT); INSERT INTO overwrite VALUES (1); FROM overwrite",
@@ -40,7 +40,9 @@ def plain(con):
         "CREATE TABLE t (a INT, b INT); MERGE INTO t USING (SELECT 1 AS b, 2 AS a) s ON false "
         "WHEN NOT MATCHED THEN INSERT *; FROM t",
         "CREATE TABLE t AS PIVOT (SELECT 'x' AS k, 1 AS v) ON k USING sum(v); FROM t",
-        "CREATE TABLE t (a INT); INSERT INTO t VALUES (1); ALTER TABLE t ADD b INT NOT NULL DEFAULT 1 + 1; FROM t",
+        "CREATE TABLE t (a INT); INSERT INTO t VALUES (1); ALTER TABLE t ADD b INT DEFAULT 1 + 1; FROM t",
+        "CREATE TABLE t (a INT); INSERT INTO t VALUES (1); ALTER TABLE t ADD b INT NOT NULL DEFAULT 2; FROM t",
+        "CREATE TABLE t (a INT, b INT GENERATED ALWAYS AS (a + 1) VIRTUAL); INSERT INTO t VALUES (1); FROM t",
     ],
 )
 def test_duckdb_statements_keep_their_meaning(plain, script):

@@ -26,13 +26,13 @@ def make_table(con, warehouse, kind):
         "data manifest": "SELECT path FROM t.manifests WHERE content = 0",
         "delete manifest": "SELECT path FROM t.manifests WHERE content = 1",
     }.get(kind, "SELECT file_path FROM t.delete_files")
-    return table / con.execute(query).fetchone()[0]
+    return table / con.execute(query).fetchall()[0][0]
 
 
 def read_afresh(con, warehouse):
     con.execute(f"ATTACH '{warehouse}' AS fresh (TYPE lakebed, READ_ONLY)")
     try:
-        return con.execute('SELECT sum(id) FROM fresh."default".t').fetchone()[0]
+        return con.execute('SELECT sum(id) FROM fresh."default".t').fetchall()[0][0]
     finally:
         con.execute("DETACH fresh")
 

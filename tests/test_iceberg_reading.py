@@ -148,6 +148,16 @@ def test_what_lakebed_lacks_is_refused_by_name(con, table):
         ids_in(con)
 
 
+def test_names_that_differ_only_in_case_are_told_apart_and_forbid_writes(con, table):
+    con.execute("CREATE TABLE t USING iceberg AS SELECT 1 AS id, 2 AS other, 3 AS id_1")
+    metadata = read_metadata(table)
+    metadata["schemas"][0]["fields"][1]["name"] = "ID"
+    commit_metadata(table, metadata)
+    assert con.sql("FROM t WHERE ID_2 = 2").to_arrow_table().to_pylist() == [{"id": 1, "ID_2": 2, "id_1": 3}]
+    with pytest.raises(duckdb.Error, match='"ID" differs from another only in case'):
+        con.execute("ALTER TABLE t ADD COLUMN n INT")
+
+
 def test_an_unknown_transform_prunes_nothing_and_forbids_writes(con, table):
     con.execute("CREATE TABLE t USING iceberg PARTITIONED BY (bucket(4, id)) AS SELECT range AS id FROM range(9)")
     metadata = read_metadata(table)
@@ -163,7 +173,7 @@ def test_nearly_all_rows_can_be_deleted_by_equality(con, table):
     kept = [0, 2047, 2048, 31000, 49999]
     add_equality_deletes(table, pa.table({"id": sorted(set(range(50000)) - set(kept))}), {"id": 1})
     assert ids_in(con) == kept
-    assert con.execute("SELECT count(*) FROM t").fetchone() == (5,)
+    assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (5,)
 
 
 def test_equality_deletes_match_null_and_spare_later_rows(con, table):
@@ -225,10 +235,10 @@ def test_a_position_file_for_several_data_files_outlives_new_deletes(con, table,
     con.execute("CREATE TABLE t USING iceberg AS SELECT range AS id FROM range(10); INSERT INTO t FROM range(10, 20)")
     paths = [row[0] for row in con.sql("SELECT file_path FROM t.files").fetchall()]
     add_position_deletes(table, [(path, position) for path in paths for position in (0, 0, 1)])
-    assert con.execute("SELECT count(*) FROM t").fetchone() == (16,)
+    assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (16,)
     con.execute(f"ALTER TABLE t SET TBLPROPERTIES ('format-version' = {version}); DELETE FROM t WHERE id = 2")
     assert ids_in(con) == [*range(3, 10), *range(12, 20)]
-    assert con.execute("SELECT count(*) FROM t").fetchone() == (15,)
+    assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (15,)
 
 
 def test_changes_show_rows_that_were_deleted_by_equality(con, table):

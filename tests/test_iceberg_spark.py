@@ -2,6 +2,7 @@
 
 import random
 
+import duckdb
 import pyarrow as pa
 import pytest
 
@@ -228,9 +229,16 @@ def test_a_restored_table_survives_javas_expiry(shared, version):
 def test_spark_goes_on_after_partition_columns_are_dropped_and_their_names_reused(shared, version):
     shared.ours(
         f"""CREATE TABLE {{t}} USING iceberg PARTITIONED BY (p) TBLPROPERTIES ('format-version' = '{version}')
-            AS SELECT 1 AS id, 2 AS p""",
-        "CREATE OR REPLACE TABLE {t} USING iceberg PARTITIONED BY (p) AS SELECT 2 AS id, 'text' AS p",
+            AS SELECT 1 AS id, 2 AS p"""
     )
+    replace = "CREATE OR REPLACE TABLE {t} USING iceberg PARTITIONED BY (p) AS SELECT 2 AS id, 'text' AS p"
+    if version == 1:
+        shared.ours("ALTER TABLE {t} DROP PARTITION FIELD p")
+        for statement in (replace, "ALTER TABLE {t} DROP COLUMN p"):
+            with pytest.raises(duckdb.Error, match=r'"p" must stay.*format-version'):
+                shared.ours(statement)
+        shared.ours("ALTER TABLE {t} SET TBLPROPERTIES ('format-version' = 2)")
+    shared.ours(replace)
     shared.theirs("INSERT INTO {t} VALUES (3, 'more')")
     assert shared.agree("SELECT * FROM {t}") == 2
     shared.ours("ALTER TABLE {t} DROP PARTITION FIELD p", "ALTER TABLE {t} DROP COLUMN p")

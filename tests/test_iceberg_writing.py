@@ -208,7 +208,7 @@ def test_statistics_follow_the_metrics_modes(con):
         f"""CREATE TABLE t USING iceberg TBLPROPERTIES ({properties})
             AS SELECT repeat('é', 20) AS a, a AS b, a AS c, a AS d, 'a' || chr(1114111) || 'x' AS e"""
     )
-    counts, lower, upper = con.execute("SELECT value_counts, lower_bounds, upper_bounds FROM t.files").fetchone()
+    counts, lower, upper = con.execute("SELECT value_counts, lower_bounds, upper_bounds FROM t.files").fetchall()[0]
     assert sorted(counts) == [1, 3, 4, 5]
     assert {key: bound.decode() for key, bound in lower.items()} == {1: "é" * 16, 4: "é" * 20, 5: "a\U0010ffff"}
     assert {key: bound.decode() for key, bound in upper.items()} == {1: "é" * 15 + "ê", 4: "é" * 20, 5: "b"}

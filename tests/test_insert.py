@@ -51,6 +51,7 @@ def test_insert_returns_its_rows_on_request(con, table):
         ("INSERT INTO t REPLACE WHERE day = 1 VALUES (4, 'd', 2)", r"REPLACE WHERE.*day = 2"),
         ("INSERT OVERWRITE t PARTITION (name = 'a') VALUES (4, 1)", "not partitioned by.*name"),
         ("INSERT INTO t.snapshots SELECT * FROM t.snapshots", "cannot be changed"),
+        ("WITH w AS (INSERT OVERWRITE t VALUES (4, 'd', 4)) SELECT 1", "statement of its own"),
         ("WITH d AS (DELETE FROM t RETURNING *) INSERT INTO t FROM d", "second write|DML"),
     ],
 )

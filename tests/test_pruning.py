@@ -180,7 +180,7 @@ def test_a_join_skips_files_by_its_keys(con, fmt, keys, column, rows, files):
     create_five_files(con, fmt)
     con.execute(f"CREATE TEMP TABLE keys (key) AS {keys}")
     query = f"SELECT count(*) FROM t JOIN keys ON {column} = key"
-    assert con.execute(query).fetchone() == (rows,)
+    assert con.execute(query).fetchall()[0] == (rows,)
     assert files_read(con, query) == (files, 5)
 
 

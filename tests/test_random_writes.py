@@ -1,15 +1,12 @@
 """Random statements give the same rows in a Lakebed table as in a plain DuckDB table, at every version."""
 
-import os
 import random
-
-import pytest
 
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.seeds import seeds
 from support.tables import using, versions
 
-SEEDS = range(int(os.environ.get("LAKEBED_TEST_SEEDS", "3")))
 COLUMNS = "id INTEGER, part INTEGER, amount DOUBLE, note VARCHAR, nested STRUCT(a INTEGER, tags VARCHAR[])"
 AMOUNTS = ["NULL", "0.0", "1.5", "-3", "'NaN'::DOUBLE", "'Infinity'::DOUBLE", "1e300"]
 NOTES = ["NULL", "''", "'a'", "'it''s'", "'a/b=c%'", "repeat('é', 40)", "repeat('é', 40) || 'z'"]
@@ -97,7 +94,7 @@ class Statements:
         return (f"BEGIN; {'; '.join(steps)}; {self.pick('COMMIT', 'COMMIT', 'ROLLBACK')}",) * 2
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@seeds(3, 9)
 def test_random_statements_agree_with_a_plain_table(con, fmt, mode, warehouse, seed):
     partitioned = seed % 2 == 0
     lineage = {

@@ -39,7 +39,7 @@ def test_restore_brings_back_rows_that_were_marked_as_deleted(con, fmt, warehous
     files = set(warehouse.rglob("*.parquet"))
     result = con.execute(f"RESTORE TABLE t TO VERSION AS OF {loaded}")
     size = file.stat().st_size
-    assert dict(zip([column[0] for column in result.description], result.fetchone(), strict=True)) == {
+    assert dict(zip([column[0] for column in result.description], result.fetchall()[0], strict=True)) == {
         "table_size_after_restore": size,
         "num_of_files_after_restore": 1,
         "num_removed_files": 1,

@@ -27,7 +27,7 @@ def spark_schema(spark, lake):
     settings = {"type": "rest" if lake.kind == "rest" else "jdbc", "uri": address, "cache-enabled": "false"}
     spark.sql(f"SET spark.sql.catalog.{name} = org.apache.iceberg.spark.SparkCatalog")
     for key, value in {**settings, **lake.options}.items():
-        spark.sql(f"SET spark.sql.catalog.{name}.{key} = {value}")
+        spark.sql(f"SET `spark.sql.catalog.{name}.{key}` = `{value}`")
     return f"{name}.{lake.schema}"
 
 

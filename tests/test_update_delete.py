@@ -42,6 +42,12 @@ def test_a_statement_changes_its_rows_and_counts_them(con, fmt, table, statement
     assert con.sql("SELECT numOutputRows FROM (DESCRIBE HISTORY t LIMIT 1)").fetchall() == [(count,)]
 
 
+def test_a_deleted_row_is_not_found_by_its_null(con, table):
+    con.execute("INSERT INTO t VALUES (7, NULL), (8, 'h'); DELETE FROM t WHERE x = 7")
+    assert con.sql("FROM t WHERE y IS NULL").fetchall() == []
+    assert con.sql("SELECT count(*) FROM t WHERE y IS NULL").fetchall() == [(0,)]
+
+
 def test_the_write_mode_decides_whether_a_file_is_rewritten(con, mode, table):
     before = data_files(con)
     con.execute("DELETE FROM t WHERE x = 1")

@@ -1,6 +1,7 @@
 """Looks into Iceberg tables and edits them behind Lakebed's back, as other engines do."""
 
 import json
+import re
 import uuid
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from pyiceberg.manifest import (
     ManifestWriterV2,
     write_manifest_list,
 )
+from pyiceberg.schema import Schema
 from pyiceberg.typedef import Record
 
 from support.readers import open_with_pyiceberg
@@ -109,6 +111,11 @@ def add_file(table, rows, content=DataFileContent.DATA, *, partition=(), spec_id
 
 
 class _DeleteManifestWriter(ManifestWriterV2):
+    def _with_partition(self, format_version):
+        """PyIceberg declares the equality ids as longs. The spec says int, and Java insists."""
+        schema = super()._with_partition(format_version).model_dump_json()
+        return Schema.model_validate_json(re.sub(r'("element-id":136,[^}]*)"long"', r'\1"int"', schema))
+
     def content(self):
         return ManifestContent.DELETES
 

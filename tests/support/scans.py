@@ -14,7 +14,7 @@ def files_read(con, query):
     return int(read), int(total)
 
 
-def assert_reads_as(con, source, expected):
+def assert_reads_as(con, source, expected, filtered=True):
     """`source`, the SQL for a table, has the names, types and rows of the Arrow table, also when filtered."""
     __tracebackhide__ = True
     actual, reference = con.sql(f"FROM {source}"), con.from_arrow(expected)
@@ -22,6 +22,11 @@ def assert_reads_as(con, source, expected):
     assert [_shape(type_) for type_ in actual.types] == [_shape(type_) for type_ in reference.types]
     assert_same_rows(actual, expected)
 
+    if filtered:
+        _assert_filters_lose_no_row(con, source, actual)
+
+
+def _assert_filters_lose_no_row(con, source, actual):
     conditions = ["true"]
     for column in _primitive_paths(zip(actual.columns, actual.types, strict=True)):
         conditions += [f"{column} IS NULL", f"{column} IS NOT NULL"]
@@ -29,7 +34,9 @@ def assert_reads_as(con, source, expected):
         if low is not None:
             conditions += [f"{column} <= {text_literal(low)}", f"{column} >= {text_literal(high)}"]
     # A FILTER clause prunes nothing.
-    wanted = con.execute(f"SELECT {', '.join(f'count(*) FILTER ({c})' for c in conditions)} FROM {source}").fetchall()[0]
+    wanted = con.execute(f"SELECT {', '.join(f'count(*) FILTER ({c})' for c in conditions)} FROM {source}").fetchall()[
+        0
+    ]
     found = [con.execute(f"SELECT count(*) FROM {source} WHERE {c}").fetchall()[0][0] for c in conditions]
     assert dict(zip(conditions, found, strict=True)) == dict(zip(conditions, wanted, strict=True))
 

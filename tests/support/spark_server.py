@@ -60,7 +60,8 @@ class Session:
     def sql(self, statement):
         self._forget_delta_logs()
         result = self._spark.sql(statement)
-        return result.toArrow() if result.columns else pa.table({})
+        # PySpark cannot turn the metrics of Delta's OPTIMIZE into Arrow.
+        return result.toArrow() if result.columns and not statement.startswith("OPTIMIZE") else pa.table({})
 
     def read(self, fmt, path, options):
         self._forget_delta_logs()

@@ -43,6 +43,9 @@ class Admitter {
   Admission Run() {
     next_.id = current_ != nullptr ? current_->id : folder_.runtime().NewUuid();
     FitSchema(next_.schema, starts_over_ ? nullptr : &current_->schema);
+    if (!next_.schema.identifier_fields.empty()) {
+      throw Error(ErrorKind::kUnsupported, "Identifier fields are Iceberg's. On a Delta table, give UNDO a KEY.");
+    }
     AdmitProperties();
     AdmitPartitioning();
     if (starts_over_) {

@@ -19,9 +19,9 @@
 namespace lakebed::delta {
 namespace {
 
-[[noreturn]] void RefuseRefs() {
-  throw Error(ErrorKind::kUnsupported, "Branches and tags are Iceberg's. A Delta table has numbered versions: ",
-              "use VERSION AS OF with a number, or RESTORE.");
+[[noreturn]] void RefuseRef(const std::string& name) {
+  throw Error(ErrorKind::kUnsupported, "There is no '", name, "': branches and tags are Iceberg's. A Delta table has ",
+              "numbered versions: use VERSION AS OF with a number, or RESTORE.");
 }
 
 const DeltaSnapshot* AsDelta(const Snapshot* snapshot) {
@@ -36,14 +36,14 @@ class DeltaFormat : public Format {
   std::string root() const override { return folder().root(); }
 
   SnapshotPtr Latest(const std::string& branch) override {
-    if (!branch.empty()) RefuseRefs();
+    if (!branch.empty()) RefuseRef(branch);
     return log_.Latest();
   }
   SnapshotPtr AtVersion(Version version) override { return log_.AtVersion(version); }
   SnapshotPtr AtTime(Millis time) override { return log_.AtTime(time); }
   SnapshotPtr AtRef(const std::string& name) override {
     if (const std::optional<Version> version = ParseNumber<Version>(name)) return AtVersion(*version);
-    RefuseRefs();
+    RefuseRef(name);
   }
 
   void VisitHistory(const Snapshot& head, const std::function<bool(CommitRecord)>& visit) override {
@@ -81,7 +81,7 @@ class DeltaFormat : public Format {
     const Protocol& protocol = delta.definition().protocol;
     const Features features = protocol.AllFeatures();
     FormatDetail detail{.created = delta.definition().action.created,
-                        .modified = delta.timestamp(),
+                        .modified = delta.replay().anchor.modified,
                         .reader_version = protocol.reader_version,
                         .writer_version = protocol.writer_version,
                         .features = {features.begin(), features.end()}};
@@ -114,7 +114,7 @@ class DeltaFormat : public Format {
 
   std::unique_ptr<PreparedCommit> Prepare(const SnapshotPtr& base, const Change& change,
                                           const PreparedCommit* previous) override {
-    if (change.ref_edit || !change.branch.empty()) RefuseRefs();
+    if (change.ref_edit || !change.branch.empty()) RefuseRef(change.ref_edit ? change.ref_edit->name : change.branch);
     const DeltaSnapshotPtr restored = change.restore ? log_.AtVersion(*change.restore) : nullptr;
     return PrepareCommit(folder(), std::dynamic_pointer_cast<const DeltaSnapshot>(base), change, restored.get(),
                          dynamic_cast<const DeltaCommit*>(previous));

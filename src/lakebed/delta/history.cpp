@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lakebed/delta/properties.hpp"
+#include "lakebed/model/error.hpp"
 
 namespace lakebed::delta {
 namespace {
@@ -97,7 +98,15 @@ void VisitCommits(const DeltaSnapshot& head, const std::function<bool(CommitReco
   CommitClock clock(head);
   // Waves grow, so that asking for a few costs a few.
   for (Version last = head.ordinal(), size = 1; last >= 0; last -= size, size = std::min(size * 16, kLargestWave)) {
-    const std::vector<CommitPtr> commits = head.ReadCommits(std::max<Version>(0, last - size + 1), last);
+    std::vector<CommitPtr> commits;
+    try {
+      commits = head.ReadCommits(std::max<Version>(0, last - size + 1), last);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt) throw;
+      // The visitor may stop before it reaches the damaged commit.
+      size = 1;
+      commits = head.ReadCommits(last, last);
+    }
     for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
       if (!*commit || !visit(clock.RecordOf(**commit))) return;
     }

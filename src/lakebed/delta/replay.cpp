@@ -1,6 +1,9 @@
 #include "lakebed/delta/replay.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "lakebed/model/error.hpp"
@@ -20,6 +23,19 @@ struct Run {
   // A log compaction file may hold them all.
   bool compacted;
 };
+
+// Whether each line of a log compaction file speaks of something else. Some writers only string the commits together,
+// in an order that cannot be told.
+bool IsReconciled(std::string_view lines, const Actions& actions, const std::string& root) {
+  std::unordered_set<size_t> files;
+  std::string key;
+  actions.files.ForEach(
+      [&](const FileAction& action, const char*) { files.insert(std::hash<std::string>()(KeyOf(root, action, key))); });
+  const TableState& state = actions.state;
+  const size_t subjects = files.size() + (state.protocol ? 1 : 0) + (state.metadata ? 1 : 0) +
+                          state.transactions.size() + state.domains.size();
+  return std::cmp_equal(subjects, std::ranges::count(lines, '\n') + (lines.ends_with('\n') ? 0 : 1));
+}
 
 class Replayer {
  public:
@@ -84,7 +100,8 @@ class Replayer {
       const std::string path = folder_.CompactionPath(run.first, run.last);
       if (const std::optional<std::string> lines = folder_.storage().Read(path, kMaxJsonBytes)) {
         ParseActions(*lines, path, run.last, actions);
-        return actions;
+        if (IsReconciled(*lines, actions, folder_.root())) return actions;
+        actions = Actions();
       }
     }
     for (Version version = run.first; version <= run.last; ++version) {

@@ -71,6 +71,14 @@ std::optional<LogicalType> TypeNamed(std::string_view name) {
   return LogicalType::DECIMAL(digits[0], digits[1]);
 }
 
+// Previews of type widening let an integer become any decimal that holds it, which later versions do not.
+bool FitsDecimal(const LogicalType& from, const LogicalType& to) {
+  uint8_t digits = 0;
+  uint8_t scale = 0;
+  return from.IsIntegral() && to.id() == LogicalTypeId::DECIMAL && from.GetDecimalProperties(digits, scale) &&
+         digits <= duckdb::DecimalType::GetWidth(to) - duckdb::DecimalType::GetScale(to);
+}
+
 class SchemaReader {
  public:
   SchemaReader(bool mapped, std::string_view source) : mapped_(mapped), source_(source) {}
@@ -171,7 +179,9 @@ class SchemaReader {
   void CheckTypeChange(const Json& change, const Field& field) const {
     const std::optional<LogicalType> from = TypeNamed(change["fromType"].Text());
     const std::optional<LogicalType> to = TypeNamed(change["toType"].Text());
-    if (from == LogicalType(LogicalType::SQLNULL) || (from && to && (from == to || IsWidening(*from, *to)))) return;
+    if (from == LogicalType(LogicalType::SQLNULL) ||
+        (from && to && (from == to || IsWidening(*from, *to) || FitsDecimal(*from, *to))))
+      return;
     throw Error(ErrorKind::kUnsupported, "Column \"", field.name, "\" in ", source_, " was changed from ",
                 change["fromType"].Text(), " to ", change["toType"].Text(), ", which Lakebed cannot read.");
   }
@@ -242,6 +252,7 @@ size_t IntegerBytes(const LogicalType& type) { return type.IsIntegral() ? GetTyp
 }  // namespace
 
 std::vector<Field> ParseSchema(std::string_view text, bool mapped, std::string_view source) {
+  if (text.empty()) throw Error(ErrorKind::kCorrupt, "The table's schema in ", source, " has no columns");
   JsonParser parser;
   return SchemaReader(mapped, source).Members(parser.Parse(text, source), "", 1);
 }

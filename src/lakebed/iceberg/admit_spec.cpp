@@ -40,6 +40,7 @@ class SpecAdmitter {
     std::vector<PartitionField> fields = std::move(proposed.spec.fields);
     for (PartitionField& field : fields) ResolveSource(field);
     if (succession_.format_version == 1 && succession_.current) fields = KeepingPositions(fields);
+    std::erase_if(fields, [&](const PartitionField& field) { return LosesSource(field); });
     for (PartitionField& field : fields) {
       if (field.id == kNewField) Identify(field);
     }
@@ -97,6 +98,17 @@ class SpecAdmitter {
     }
     fields.insert(fields.end(), wanted.begin(), wanted.end());
     return fields;
+  }
+
+  // Spark cannot write to a table whose spec names a column that is gone, even in a field that is always NULL.
+  bool LosesSource(const PartitionField& field) const {
+    if (!succession_.current || schema_.Find(field.source_id) || !succession_.current->schema.Find(field.source_id)) {
+      return false;
+    }
+    if (succession_.format_version > 1) return true;
+    throw Error(ErrorKind::kSchema, "Column \"", DottedName(succession_.current->schema, field.source_id),
+                "\" must stay, because a table of Iceberg format version 1 keeps its former partition fields. Set the ",
+                "property 'format-version' to 2 first.");
   }
 
   void Identify(PartitionField& field) {

@@ -92,6 +92,11 @@ class IcebergFormat : public Format {
     const Layout& layout = state.CurrentLayout();
     state.PartitionTypeOf(layout, layout.metadata.spec.id).CheckWritable();
     layout.metadata.schema.Visit([&](const Field& field) {
+      if (field.format_data.contains(kStoredName)) {
+        throw Error(ErrorKind::kUnsupported, "The Iceberg table in ", root(),
+                    " is read-only, because the name of column \"", field.format_data.at(kStoredName),
+                    "\" differs from another only in case. Rename it with another engine.");
+      }
       if (!field.format_data.contains(kReadOnlyType)) return;
       throw Error(ErrorKind::kUnsupported, "The Iceberg table in ", root(), " is read-only, because Lakebed cannot ",
                   "write column \"", field.name, "\" of type ", field.format_data.at(kReadOnlyType), ".");

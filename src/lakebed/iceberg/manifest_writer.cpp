@@ -23,8 +23,10 @@ class IdMapEncoder {
     Begin(id);
     pairs_.Bytes(bound);
   }
+  // Empty rather than null, on which PyIceberg's metadata tables fail.
   void WriteTo(AvroEncoder& encoder) {
-    if (encoder.Optional(count_ > 0)) encoder.Collection(count_, pairs_.bytes());
+    encoder.Optional(true);
+    encoder.Collection(count_, pairs_.bytes());
   }
 
  private:
@@ -47,7 +49,7 @@ std::optional<std::string> BoundBytes(const Value& bound, bool is_lower) {
 }
 
 void EncodeNewStats(const FileStats& stats, AvroEncoder& encoder) {
-  encoder.Optional(false);  // Column sizes.
+  IdMapEncoder().WriteTo(encoder);  // Column sizes.
   for (const auto member : {&ColumnStats::value_count, &ColumnStats::null_count, &ColumnStats::nan_count}) {
     IdMapEncoder map;
     for (const auto& [id, column] : stats) {

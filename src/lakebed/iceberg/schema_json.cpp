@@ -53,10 +53,25 @@ class SchemaParser {
       if (member["write-default"]) field.write_default = ParseDefault(member["write-default"], field);
       fields.push_back(std::move(field));
     }
+    TellNamesApart(fields);
     return fields;
   }
 
  private:
+  // Iceberg's names may differ in case alone, which DuckDB's may not. The later ones get a number.
+  static void TellNamesApart(std::vector<Field>& fields) {
+    std::set<std::string> names;
+    std::vector<Field*> twins;
+    for (Field& field : fields) {
+      if (!names.insert(duckdb::StringUtil::Lower(field.name)).second) twins.push_back(&field);
+    }
+    int number = 0;
+    for (Field* field : twins) {
+      const std::string stored = field->format_data[kStoredName] = field->name;
+      while (!names.insert(duckdb::StringUtil::Lower(field->name)).second) field->name = Concat(stored, "_", ++number);
+    }
+  }
+
   Field Typed(const Json& id, std::string_view name, bool required, const Json& type, size_t depth) {
     Field field;
     field.id = id.Int32();

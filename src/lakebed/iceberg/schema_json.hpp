@@ -13,6 +13,8 @@ namespace lakebed::iceberg {
 inline constexpr FieldId kFirstPartitionFieldId = 1000;
 // The key in `Field::format_data` of a type that Lakebed reads but cannot write. Its value is the type's name.
 inline constexpr const char* kReadOnlyType = "type";
+// Likewise the name of a field that is shown under another, because a sibling's differs from it only in case.
+inline constexpr const char* kStoredName = "name";
 
 Schema ParseSchema(std::string_view json, std::string_view path);
 std::string SchemaJson(const Schema& schema, int32_t schema_id);

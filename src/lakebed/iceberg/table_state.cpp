@@ -18,6 +18,8 @@ bool LiesBelow(std::string_view path, std::string_view folder) {
   return path.size() > folder.size() && path[folder.size()] == '/' && path.starts_with(folder);
 }
 
+std::string_view WithoutLeadingDot(std::string_view path) { return path.starts_with("./") ? path.substr(2) : path; }
+
 }  // namespace
 
 Locations::Locations(std::string_view location, std::string root)
@@ -26,7 +28,9 @@ Locations::Locations(std::string_view location, std::string root)
       canonical_location_(IsAbsolutePath(location) ? CanonicalPath(location) : location_) {}
 
 std::string Locations::Actual(std::string_view stored) const {
-  if (LiesBelow(stored, location_)) return CanonicalPath(JoinPath(root_, stored.substr(location_.size() + 1)));
+  const std::string_view location = WithoutLeadingDot(location_);
+  stored = WithoutLeadingDot(stored);
+  if (LiesBelow(stored, location)) return CanonicalPath(JoinPath(root_, stored.substr(location.size() + 1)));
   if (!IsAbsolutePath(stored)) return CanonicalPath(JoinPath(root_, stored));
   const std::string path = CanonicalPath(stored);
   return LiesBelow(path, canonical_location_) ? root_ + path.substr(canonical_location_.size()) : path;

@@ -60,6 +60,7 @@ void Draft::Delete(RowDeletion deletion) {
 }
 
 void Draft::SetMetadata(TableMetadata admitted) {
+  if (HasFileChanges() && admitted.rules.change_feed != metadata().rules.change_feed) feed_has_gap_ = true;
   if (AddsFiles()) {
     FileSet files;
     for (const auto& [position, file] : added_) files.push_back(file);
@@ -82,6 +83,7 @@ void Draft::StartOver(TableMetadata admitted) {
   removed.clear();
   for (DataFile& file : files) Remove(std::move(file));
   starts_over_ = true;
+  feed_has_gap_ = !removed.empty();
   only_moves_rows = false;
   SetMetadata(std::move(admitted));
 }
@@ -97,7 +99,7 @@ Change Draft::ToChange() const {
   for (const auto& [position, file] : added_) change.added.push_back(file);
   for (const auto& [path, file] : removed) change.removed.push_back(file);
   for (const auto& [path, deletion] : deletions) change.deletions.push_back(deletion);
-  if (HasFileChanges()) change.change_files = change_files;
+  if (HasFileChanges() && !feed_has_gap_) change.change_files = change_files;
   change.changes_rows = !only_moves_rows;
   change.batch = batch;
   return change;

@@ -68,6 +68,9 @@ class Draft : public TableView {
   std::unordered_map<std::string, size_t> positions_;
   // No file of `base` is left, and its schema may have nothing to do with the new one.
   bool starts_over_ = false;
+  // Some change of rows is in no change file. Readers trust a commit's change files alone, so it must have none: they
+  // then take its changes from the files that it adds and removes.
+  bool feed_has_gap_ = false;
 };
 
 }  // namespace lakebed

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "duckdb/common/string_util.hpp"
+#include "lakebed/model/changed_rows.hpp"
 
 namespace lakebed {
 namespace {
@@ -35,6 +37,12 @@ Operation JoinOperations(std::span<const Operation> operations) {
   if (names.size() > 1) {
     joined.name = kTransactionOperation;
     parameters["operations"] = names;
+    // Each kind of statement counts its rows under other names.
+    std::optional<int64_t> changed;
+    for (const Operation& operation : operations) {
+      if (const auto rows = ChangedRows(operation)) changed = changed.value_or(0) + *rows;
+    }
+    if (changed) joined.metrics["numOutputRows"] = *changed;
   }
   for (const auto& [name, values] : parameters) joined.parameters[name] = duckdb::StringUtil::Join(values, "; ");
   return joined;

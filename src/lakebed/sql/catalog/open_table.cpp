@@ -126,7 +126,9 @@ Transaction& OpenTable::BeginWrite(duckdb::ClientContext& context) {
 
 CommitResult OpenTable::EndWrite(duckdb::ClientContext& context, Operation operation) {
   transaction_.RecordOperation(Signed(context, std::move(operation)));
-  return context.transaction.IsAutoCommit() ? Commit(context) : CommitResult();
+  // DuckDB expands some forms of ADD COLUMN into several statements, which are one commit.
+  const bool ends = context.transaction.IsAutoCommit() && context.ActiveQueryIsLastStatement();
+  return ends ? Commit(context) : CommitResult();
 }
 
 CommitResult OpenTable::Commit(duckdb::ClientContext& context) {

@@ -7,7 +7,9 @@
 #include "duckdb/execution/expression_executor.hpp"
 #include "duckdb/parser/expression/list.hpp"
 #include "duckdb/planner/binder.hpp"
+#include "duckdb/planner/expression/bound_function_expression.hpp"
 #include "duckdb/planner/expression_binder/constant_binder.hpp"
+#include "duckdb/planner/expression_iterator.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/ddl/spark_sql.hpp"
 #include "lakebed/sql/ddl/spark_writer.hpp"
@@ -28,6 +30,16 @@ ColumnPath PathOf(const ParsedExpression& column) {
   return duckdb::IdentifiersToStrings(column.Cast<duckdb::ColumnRefExpression>().ColumnNames());
 }
 
+// As now() does, which DuckDB folds all the same.
+bool DependsOnStatement(const duckdb::Expression& expression) {
+  bool depends = expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION &&
+                 expression.Cast<duckdb::BoundFunctionExpression>().Function().GetStability() !=
+                     duckdb::FunctionStability::CONSISTENT;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { depends = depends || DependsOnStatement(child); });
+  return depends;
+}
+
 // Nothing when the value may differ from one statement to the next.
 std::optional<Value> ConstantOf(duckdb::ClientContext& context, const ParsedExpression& expression,
                                 const Field& field) {
@@ -35,7 +47,7 @@ std::optional<Value> ConstantOf(duckdb::ClientContext& context, const ParsedExpr
   duckdb::ConstantBinder constants(*binder, context, "DEFAULT value");
   auto copy = expression.Copy();
   const auto bound = constants.Bind(copy);
-  if (!bound->IsFoldable() || !bound->IsConsistent()) return std::nullopt;
+  if (!bound->IsFoldable() || DependsOnStatement(*bound)) return std::nullopt;
   const Value value = duckdb::ExpressionExecutor::EvaluateScalar(context, *bound);
   try {
     return value.CastAs(context, field.type);

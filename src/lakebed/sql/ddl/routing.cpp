@@ -77,6 +77,8 @@ std::optional<BoundStatement> RouteAlter(PlannerExtensionInput& input, const duc
     throw Error(ErrorKind::kUnsupported, info.GetQualifiedName().ToString(),
                 " is not a Delta or Iceberg table, and only those support ", info.Cast<LakeAlterInfo>().clause);
   }
+  // DuckDB expands some forms of ADD COLUMN into several statements, of which only the last may return rows.
+  if (!input.context.ActiveQueryIsLastStatement()) return std::nullopt;
   const std::shared_ptr<const duckdb::AlterInfo> shared(info.Copy().release());
   const auto run = [shared](duckdb::ClientContext& context, const Arguments&) {
     const auto table = OpenTable::Resolve(context, duckdb::IdentifiersToStrings(shared->GetQualifiedName().Path()));

@@ -133,11 +133,17 @@ ResultRows DescribeDetail(ClientContext& context, const Arguments& arguments) {
   // A table that this transaction is creating has no commit to describe.
   const SnapshotPtr& head = table->transaction().base();
   const FormatDetail detail = head ? table->format().Detail(*head) : FormatDetail();
+  // The protocol has columns of its own.
+  Properties properties = ShownProperties(metadata);
+  std::erase_if(properties, [](const auto& property) {
+    const std::string& key = property.first;
+    return key == "delta.minReaderVersion" || key == "delta.minWriterVersion" || key.starts_with("delta.feature.");
+  });
   return {{Value(std::string(table->format().name())), TextOrNull(metadata.id), Value(table->table().name),
            TextOrNull(metadata.comment), Value(table->format().root()),
            detail.created ? TimeValue(*detail.created) : Value(), head ? TimeValue(detail.modified) : Value(),
            TextListValue(PartitionKeys(metadata)), TextListValue(detail.clustering_columns),
-           Value::BIGINT(totals.files), Value::BIGINT(totals.bytes), PropertiesValue(ShownProperties(metadata)),
+           Value::BIGINT(totals.files), Value::BIGINT(totals.bytes), PropertiesValue(properties),
            head ? Value::INTEGER(detail.reader_version) : Value(),
            head ? Value::INTEGER(detail.writer_version) : Value(), TextListValue(detail.features)}};
 }

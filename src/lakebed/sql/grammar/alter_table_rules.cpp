@@ -48,6 +48,11 @@ void ReadDropColumns(const Syntax& syntax, Steps& steps) {
   }
 }
 
+void ReadRenameColumn(const Syntax& syntax, Steps& steps) {
+  steps.push_back(
+      {.kind = Kind::kRenameColumn, .path = PartsOfPath(syntax["LakeColumnPath"]), .text = syntax["ColId"].Text()});
+}
+
 void ReadChangeColumn(const Syntax& syntax, Steps& steps) {
   const auto path = PartsOfPath(syntax["LakeColumnPath"]);
   if (const auto type = syntax.Find("Type")) {
@@ -106,6 +111,7 @@ constexpr AlterForm kAlterForms[] = {
      ReadAddColumns},
     {"LakeDropColumns", "'DROP' ('COLUMNS' / 'COLUMN') IfExists? (Parens(List(LakeColumnPath)) / List(LakeColumnPath))",
      ReadDropColumns},
+    {"LakeRenameColumn", "'RENAME' 'COLUMN' LakeColumnPath 'TO' ColId", ReadRenameColumn},
     {"LakeChangeColumn",
      "('ALTER' / 'CHANGE') 'COLUMN'? LakeColumnPath (('TYPE' Type) / (('SET' / 'DROP') 'NOT' 'NULL') / LakeComment / "
      "LakePlace)+",

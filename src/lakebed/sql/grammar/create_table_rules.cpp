@@ -4,7 +4,9 @@
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/constraints/not_null_constraint.hpp"
 #include "duckdb/parser/expression/columnref_expression.hpp"
+#include "duckdb/parser/expression/operator_expression.hpp"
 #include "duckdb/parser/parsed_data/create_table_info.hpp"
+#include "duckdb/parser/parsed_expression_iterator.hpp"
 #include "duckdb/parser/statement/create_statement.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/grammar/rules.hpp"
@@ -18,6 +20,30 @@ using duckdb::ConstantExpression;
 using duckdb::CreateTableInfo;
 using ConstraintPtr = duckdb::unique_ptr<duckdb::Constraint>;
 using Transforms = duckdb::PEGTransformerFactory;
+
+// DuckDB takes `s.x` for a table's column, and refuses it in a generated column.
+void ExtractMembers(ExpressionPtr& expression) {
+  duckdb::ParsedExpressionIterator::EnumerateChildren(*expression, ExtractMembers);
+  if (expression->GetExpressionClass() != duckdb::ExpressionClass::COLUMN_REF) return;
+  const auto names = expression->Cast<duckdb::ColumnRefExpression>().ColumnNames();
+  if (names.size() > 1) expression = duckdb::make_uniq<duckdb::ColumnRefExpression>(names.front());
+  for (size_t part = 1; part < names.size(); ++part) {
+    expression =
+        duckdb::make_uniq<duckdb::OperatorExpression>(duckdb::ExpressionType::STRUCT_EXTRACT, std::move(expression),
+                                                      ConstantExpression::String(names[part].GetIdentifierName()));
+  }
+}
+
+duckdb::GeneratedColumnDefinition GeneratedColumn(const Syntax& syntax) {
+  if (const auto generated = syntax.Find("Generated"); generated && !generated->As<bool>()) {
+    throw duckdb::ParserException("for a generated column, GENERATED ALWAYS must be specified");
+  }
+  // Its transform refuses STORED.
+  if (const auto kind = syntax.Find("GeneratedColumnType")) kind->As<bool>();
+  duckdb::GeneratedColumnDefinition column{.expr = syntax["LakeValue"].Expression()};
+  ExtractMembers(column.expr);
+  return column;
+}
 
 // DuckDB drops a constraint's name. As the expression's alias it changes nothing for DuckDB's own tables.
 void KeepCheckName(const Syntax& syntax, ConstraintPtr& constraint) {
@@ -181,6 +207,8 @@ std::string CommentIn(const Syntax& syntax) {
 }
 
 void AddCreateTableRules(Rules& rules) {
+  rules.Reword("GeneratedColumn <- Generated? 'AS' Parens(LakeValue) GeneratedColumnType?");
+  rules.Rebuild("GeneratedColumn", GeneratedColumn);
   rules.Amend("TopLevelConstraint", KeepCheckName);
   rules.Amend("NameableColumnConstraint", KeepColumnCheckName);
 

@@ -11,6 +11,7 @@
 #include "duckdb/parser/query_node/update_query_node.hpp"
 #include "duckdb/parser/statement/update_statement.hpp"
 #include "duckdb/parser/tableref/emptytableref.hpp"
+#include "duckdb/parser/tableref/subqueryref.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/type_fit.hpp"
 #include "lakebed/sql/grammar/rules.hpp"
@@ -219,6 +220,17 @@ void RefuseJoinedTargets(const Syntax&, duckdb::unique_ptr<duckdb::OnConflictInf
   }
 }
 
+// Only a whole statement's markers are read, so these would run as a plain INSERT.
+void RefuseNestedMarkers(const Syntax& /*syntax*/, duckdb::unique_ptr<duckdb::TableRef>& body) {
+  const auto& ctes = body->Cast<duckdb::SubqueryRef>().subquery->node->cte_map.map;
+  for (const char* marker : {kOverwriteMarker, kPartitionMarker, kReplaceWhereMarker, kEvolveMarker}) {
+    if (ctes.find(marker) == ctes.end()) continue;
+    throw duckdb::ParserException(
+        "An INSERT with OVERWRITE, PARTITION, REPLACE WHERE or SCHEMA EVOLUTION cannot be the body of a CTE. Run it as "
+        "a statement of its own");
+  }
+}
+
 }  // namespace
 
 void AddWriteRules(Rules& rules) {
@@ -229,6 +241,7 @@ void AddWriteRules(Rules& rules) {
       "('PARTITION' Parens(List(LakePartitionValue)))? (ByNameOrPosition / InsertColumnList)? ('REPLACE' LakeWhere)? "
       "ByNameOrPosition? SelectInsertValues",
       SparkInsert);
+  rules.Amend("CTEDMLBody", RefuseNestedMarkers);
 
   rules.Rebuild("UpdateSetColumnTarget", JoinedTarget);
   rules.Amend("UpdateStatement", ResolveUpdate);

@@ -69,8 +69,9 @@ void AfterBinding(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& 
 
 // Where this does not apply, the changes are committed when DuckDB's transaction is.
 void AfterOptimizing(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<LogicalOperator>& plan) {
-  if (!input.context.transaction.IsAutoCommit() || plan->type == LogicalOperatorType::LOGICAL_EXPLAIN ||
-      plan->type == LogicalOperatorType::LOGICAL_PREPARE || PlanWrites(*plan).to_lakebed.empty()) {
+  if (!input.context.transaction.IsAutoCommit() || !input.context.ActiveQueryIsLastStatement() ||
+      plan->type == LogicalOperatorType::LOGICAL_EXPLAIN || plan->type == LogicalOperatorType::LOGICAL_PREPARE ||
+      PlanWrites(*plan).to_lakebed.empty()) {
     return;
   }
   AddAutocommit(plan, Session::Get(input.context).bind_mode().rerunnable);
