@@ -39,7 +39,14 @@ def append_with_pyiceberg(catalog, name, value):
 
 def test_a_transaction_changes_several_tables_or_none(shared_lake):
     con, other = shared_lake.connect(), shared_lake.connect()
-    con.execute("BEGIN; CREATE TABLE a AS SELECT 10 AS n; CREATE TABLE b AS SELECT 0 AS n; COMMIT")
+    create = "CREATE TABLE a AS SELECT 10 AS n; CREATE TABLE b AS SELECT 0 AS n"
+    if shared_lake.kind == "rest":
+        # Apache's server takes only existing tables in such a commit.
+        with pytest.raises(duckdb.Error, match="create it first"):
+            con.execute(f"BEGIN; {create}; COMMIT")
+        con.execute(create)
+    else:
+        con.execute(f"BEGIN; {create}; COMMIT")
     both = "SELECT a.n, b.n FROM a, b"
     con.execute("BEGIN; UPDATE a SET n = n - 3; UPDATE b SET n = n + 3")
     assert_same_rows(other.sql(both), [(10, 0)])

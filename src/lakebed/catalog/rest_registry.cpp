@@ -147,6 +147,12 @@ class RestRegistry : public Registry {
     if (reply.status == 409 || (reply.status == 404 && std::ranges::any_of(commits, is_gone))) {
       return Outcome::kLost;
     }
+    const auto created = std::ranges::find(commits, "", &PreparedCommit::base_path);
+    if (reply.status == 404 && commits.size() > 1 && created != commits.end()) {
+      throw Error(ErrorKind::kUnsupported, "The REST catalog at ", session_.address(), " cannot create table ",
+                  RegistryEntry::NameIn(**created).ToString(),
+                  " in a transaction that changes several tables. Nothing was committed; create it first.");
+    }
     session_.Fail(commits.size() == 1 ? "commit to table " + first.ToString() : "commit to several tables at once",
                   reply);
   }

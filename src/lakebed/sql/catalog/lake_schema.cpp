@@ -70,6 +70,10 @@ LakeSchema::EntryPtr LakeSchema::Keep(duckdb::ClientContext& context, duckdb::un
 
 LakeSchema::EntryPtr LakeSchema::LookupEntry(duckdb::CatalogTransaction transaction,
                                              const duckdb::EntryLookupInfo& lookup) {
+  if (lookup.GetCatalogType() == duckdb::CatalogType::SCHEMA_ENTRY) {
+    const std::string nested = name.GetIdentifierName() + "." + lookup.GetEntryName();
+    return lake_.tables().HasSchema(nested) ? &lake_.SchemaEntry(nested) : nullptr;
+  }
   if (lookup.GetCatalogType() != duckdb::CatalogType::TABLE_ENTRY) return nullptr;
   duckdb::ClientContext& context = transaction.GetContext();
   const std::string& table_name = lookup.GetEntryName();
