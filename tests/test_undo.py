@@ -221,3 +221,10 @@ def test_the_manuals_examples_run(con):
         if example.startswith("UNDO"):
             assert_same_rows(fetch(con, "FROM orders"), [(1, "paid", 5), (2, "paid", 6), (3, "paid", 7)])
     assert_same_rows(fetch(con, "FROM prices"), [(1,), (2,)])
+
+
+def test_a_preview_lists_the_rows_that_a_later_merge_may_have_made_again(con, loaded):
+    mistake = commit(con, "DELETE FROM t WHERE id = 1")
+    con.execute("MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (1, 'z', 0)")
+    preview = fetch(con, f"FROM lakebed_undo(['t'], {mistake}, preview := true)")
+    assert preview == [(1, "a", 10, "insert"), (1, "a", 10, "possible_duplicate")]

@@ -19,6 +19,7 @@ Action DefineDiff(CLI::App& command);
 Action DefineUndo(CLI::App& command);
 Action DefineVerify(CLI::App& command);
 Action DefineImport(CLI::App& command);
+Action DefineUi(CLI::App& command);
 Action DefineDemo(CLI::App& command);
 
 // The interactive shell, on the terminal. Returns the exit status.

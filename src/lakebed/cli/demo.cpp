@@ -37,6 +37,12 @@ class TemporaryFolder {
   std::string path_;
 };
 
+std::string Orders(int from, int to) {
+  return Concat("SELECT id, ['north', 'south', 'east'][id % 3 + 1] AS region,\n",
+                "       CASE WHEN id % 50 = 0 THEN 'cancelled' ELSE 'paid' END AS status,\n",
+                "       (id * 37 % 1000)::DECIMAL(10, 2) AS amount\n", "FROM range(", from, ", ", to, ") AS r(id)");
+}
+
 // Tells the story on one table. In its statements, `{t}` stands for the table's name.
 class Story {
  public:
@@ -82,12 +88,6 @@ class Story {
   }
 
  private:
-  static std::string Orders(int from, int to) {
-    return Concat("SELECT id, ['north', 'south', 'east'][id % 3 + 1] AS region,\n",
-                  "       CASE WHEN id % 50 = 0 THEN 'cancelled' ELSE 'paid' END AS status,\n",
-                  "       (id * 37 % 1000)::DECIMAL(10, 2) AS amount\n", "FROM range(", from, ", ", to, ") AS r(id)");
-  }
-
   static std::string Totals(const std::string& when) {
     return "SELECT status, count(*) AS orders, sum(amount) AS amount\nFROM {t}" + when + " GROUP BY ALL ORDER BY ALL";
   }
@@ -107,17 +107,52 @@ class Story {
   std::string table_;
 };
 
+// Makes a table with a month of commits and a mistake that is still in it, for the user to find.
+void LeavePuzzle(Session& session, const std::string& format) {
+  const std::string table = "sales_" + format;
+  const auto commit = [&](const char* user, const std::string& message, const std::string& statement) {
+    session.Rows(Concat("SET lakebed_user = '", user, "'"));
+    session.Rows(Concat("SET lakebed_commit_message = '", message, "'"));
+    session.Rows(duckdb::StringUtil::Replace(statement, "{t}", table));
+  };
+  int next_id = 0;
+  const auto orders = [&](int count) {
+    next_id += count;
+    return Orders(next_id - count, next_id);
+  };
+  commit("backfill", "Load last month", "CREATE TABLE {t} USING " + format + " AS " + orders(12'000));
+  for (int day = 1; day <= 21; ++day) {
+    const int first_id = next_id;
+    commit("loader", Concat("Day ", day), "INSERT INTO {t} " + orders(day % 7 < 5 ? 1'400 + day * 173 % 600 : 500));
+    if (day % 4 == 0) {
+      commit("shipping", "", Concat("UPDATE {t} SET status = 'shipped' WHERE status = 'paid' AND id >= ", first_id));
+    }
+    if (day == 6) commit("support", "Drop test orders", "DELETE FROM {t} WHERE amount = 0");
+    if (day == 14 && format == "iceberg") session.Rows("ALTER TABLE " + table + " CREATE TAG audited");
+    if (day == 17) {
+      commit("clean-up", "Drop cancelled orders in the north",
+             "DELETE FROM {t} WHERE status = 'cancelled' OR region = 'north'");
+    }
+  }
+}
+
 }  // namespace
 
 Action DefineDemo(CLI::App& command) {
-  command.footer("Works in a temporary warehouse. With -w it leaves the tables orders_delta and orders_iceberg there.");
+  command.footer("Works in a temporary warehouse. With -w it leaves its tables there, and a mistake to find.");
   return [](Options options) {
     std::optional<TemporaryFolder> folder;
     if (!options.warehouse_given) options.warehouse = folder.emplace().path();
     Session session(options);
     for (const char* format : {"delta", "iceberg"}) Story(session, format).Tell();
-    Print(folder ? "\nTo keep these tables and explore them, run: lakebed -w demo-warehouse demo\n"
-                 : "\nThe tables are still there. With the same -w, try: lakebed history orders_delta\n");
+    if (folder) {
+      Print("\nTo keep these tables and explore them, run: lakebed -w demo-warehouse demo\n");
+      return 0;
+    }
+    for (const char* format : {"delta", "iceberg"}) LeavePuzzle(session, format);
+    Print(
+        "\nThe tables are still there. So are sales_delta and sales_iceberg, each with a mistake that nobody has "
+        "repaired.\nTo find it, run with the same -w: lakebed ui\n");
     return 0;
   };
 }

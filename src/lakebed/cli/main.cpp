@@ -33,6 +33,7 @@ constexpr std::array kSubCommands = {
     SubCommand{"undo", "Take back one commit and keep the later ones", DefineUndo},
     SubCommand{"verify", "Check that every retained version is whole", DefineVerify},
     SubCommand{"import", "Load CSV, JSON or Parquet files into a table", DefineImport},
+    SubCommand{"ui", "Browse the tables' history in a web page", DefineUi},
     SubCommand{"demo", "Load a table, damage it, find the commit and repair it", DefineDemo},
 };
 
@@ -42,6 +43,7 @@ constexpr const char* kExamples = R"help(Examples:
   lakebed -c "CREATE TABLE orders USING iceberg AS FROM 'orders.csv'"
   lakebed -w s3://bucket/warehouse -f nightly.sql
   lakebed --format csv -c "FROM orders VERSION AS OF 14" > before.csv
+  lakebed ui
   lakebed history orders
   lakebed diff orders 14 15 --key id
   lakebed undo orders 15)help";

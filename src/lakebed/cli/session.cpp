@@ -75,7 +75,8 @@ int64_t Finish(duckdb::StatementType type, duckdb::unique_ptr<duckdb::QueryResul
 }  // namespace
 
 Session::Session(const Options& options) : format_(options.format), database_(OpenDatabase()), connection_(database_) {
-  Run("ATTACH " + duckdb::SQLString(options.warehouse) + " AS lake (TYPE lakebed); USE lake");
+  Run(Concat("ATTACH ", duckdb::SQLString(options.warehouse), " AS lake (TYPE lakebed",
+             options.read_only ? ", READ_ONLY" : "", "); USE lake"));
 }
 
 int64_t Session::Run(const std::string& script) {

@@ -15,6 +15,7 @@ namespace lakebed::cli {
 struct Options {
   std::string warehouse = "warehouse";
   bool warehouse_given = false;
+  bool read_only = false;
   OutputFormat format = OutputFormat::kBox;
 };
 

@@ -8,6 +8,12 @@
 
 namespace lakebed {
 
+int64_t CountOf(const std::vector<FileRows>& files) {
+  uint64_t rows = 0;
+  for (const FileRows& each : files) rows += each.rows.cardinality();
+  return static_cast<int64_t>(rows);
+}
+
 RowSet AllRows(Runtime& runtime, DataFile& file) {
   if (!file.row_count) file.row_count = parquet::Summarize(runtime, file.path, file.size).row_count;
   RowSet rows;

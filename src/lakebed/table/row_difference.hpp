@@ -22,6 +22,8 @@ struct RowDifference {
 // Reads the deletes of the files in which the snapshots differ, and no other file. `from` may be null.
 RowDifference DifferRows(const Table& table, const Snapshot* from, const Snapshot& to);
 
+int64_t CountOf(const std::vector<FileRows>& files);
+
 // Every physical row of the file. Sets its `row_count` from the footer if the table does not record it.
 RowSet AllRows(Runtime& runtime, DataFile& file);
 

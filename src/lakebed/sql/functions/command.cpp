@@ -28,11 +28,15 @@ struct CommandCall : duckdb::TableFunctionData {
 };
 
 struct CommandProgress : duckdb::GlobalTableFunctionState {
-  bool started = false;
-  std::function<ResultRows()> more;
-  ResultRows rows;
-  size_t next = 0;
+  NextRows next_rows;
 };
+
+NextRows InChunks(ResultRows rows) {
+  return [rows = std::move(rows), next = size_t{0}](duckdb::DataChunk& output) mutable {
+    const size_t end = std::min<size_t>(rows.size(), next + STANDARD_VECTOR_SIZE);
+    for (; next < end; ++next) AppendRow(output, rows[next]);
+  };
+}
 
 std::string ParameterNames(const Command& command) {
   std::string names;
@@ -103,25 +107,12 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartCommand(ClientContext&
 
 void RunCommand(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
   const auto& call = input.bind_data->Cast<CommandCall>();
-  auto& progress = input.global_state->Cast<CommandProgress>();
-  if (!std::exchange(progress.started, true)) {
-    if (call.command.stream) {
-      progress.more = call.command.stream(context, call.arguments);
-    } else {
-      progress.rows = call.command.run(context, call.arguments);
-    }
+  NextRows& next_rows = input.global_state->Cast<CommandProgress>().next_rows;
+  if (!next_rows) {
+    next_rows = call.command.stream ? call.command.stream(context, call.arguments)
+                                    : InChunks(call.command.run(context, call.arguments));
   }
-  if (progress.more && progress.next == progress.rows.size()) {
-    progress.rows = progress.more();
-    progress.next = 0;
-  }
-  const size_t end = std::min<size_t>(progress.rows.size(), progress.next + STANDARD_VECTOR_SIZE);
-  for (; progress.next < end; ++progress.next) {
-    for (size_t column = 0; column < output.ColumnCount(); ++column) {
-      duckdb::Vector& values = output.data[column];
-      values.Append(progress.rows[progress.next].at(column).DefaultCastAs(values.GetType()));
-    }
-  }
+  next_rows(output);
 }
 
 // Without its identity in the serialized plan, the optimizer could take two different calls for the same.
@@ -188,6 +179,20 @@ duckdb::BoundStatement PlanCommand(duckdb::Binder& binder, Command command) {
   bound.plan = std::move(scan);
   return bound;
 }
+
+void AppendRow(duckdb::DataChunk& rows, const std::vector<Value>& values) {
+  for (size_t column = 0; column < rows.ColumnCount(); ++column) {
+    duckdb::Vector& vector = rows.data[column];
+    const Value& value = values.at(column);
+    if (value.type() == vector.GetType()) {
+      vector.Append(value);
+    } else {
+      vector.Append(value.DefaultCastAs(vector.GetType()));
+    }
+  }
+}
+
+Value TextOrNull(const std::string& text) { return text.empty() ? Value(LogicalType::VARCHAR) : Value(text); }
 
 Value IntegerValue(std::optional<int64_t> number) {
   return number ? Value::BIGINT(*number) : Value(LogicalType::BIGINT);

@@ -51,6 +51,8 @@ struct ResultColumn {
 using ResultColumns = std::vector<ResultColumn>;
 // A value is cast to its column's type.
 using ResultRows = std::vector<std::vector<Value>>;
+// Fills an empty chunk with the next rows of a result, and leaves it empty at the end.
+using NextRows = std::function<void(duckdb::DataChunk&)>;
 
 // A table function that does its work once for each execution, so that EXPLAIN and PREPARE change nothing.
 struct Command {
@@ -61,8 +63,8 @@ struct Command {
   std::function<ResultRows(duckdb::ClientContext&, const Arguments&)> run;
   // In place of `columns`, where they depend on the arguments. Called while binding, so it must change nothing.
   std::function<ResultColumns(duckdb::ClientContext&, const Arguments&)> columns_for = nullptr;
-  // In place of `run`, for a long result: returns a function that gives the next rows, and none at the end.
-  std::function<std::function<ResultRows()>(duckdb::ClientContext&, const Arguments&)> stream = nullptr;
+  // In place of `run`, for a long result.
+  std::function<NextRows(duckdb::ClientContext&, const Arguments&)> stream = nullptr;
   // In place of all of these, for a function that stands for a query. Called at each binding.
   std::function<duckdb::unique_ptr<duckdb::TableRef>(duckdb::ClientContext&, const Arguments&)> query = nullptr;
 };
@@ -71,8 +73,13 @@ void RegisterCommand(duckdb::ExtensionLoader& loader, Command command);
 // The plan that runs a command without parameters, for one whose input SQL values cannot carry.
 duckdb::BoundStatement PlanCommand(duckdb::Binder& binder, Command command);
 
+// Casts each value to its column's type.
+void AppendRow(duckdb::DataChunk& rows, const std::vector<Value>& values);
+
 // BIGINT, or NULL for nothing.
 Value IntegerValue(std::optional<int64_t> number);
+// VARCHAR, or NULL for the empty string.
+Value TextOrNull(const std::string& text);
 // TIMESTAMPTZ
 Value TimeValue(Millis time);
 // VARCHAR[]

@@ -1,8 +1,5 @@
 #include "lakebed/sql/functions/describe.hpp"
 
-#include <algorithm>
-#include <limits>
-
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/functions/command.hpp"
@@ -12,11 +9,6 @@ namespace lakebed::sql {
 namespace {
 
 using duckdb::ClientContext;
-
-// Batches start small, in case a LIMIT further up wants few rows, and then grow.
-constexpr int64_t kFirstHistoryBatch = 32;
-
-Value TextOrNull(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 LogicalType TextMap() { return LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR); }
 
@@ -67,20 +59,8 @@ std::vector<Value> HistoryRow(const CommitRecord& commit) {
           TextOrNull(commit.engine)};
 }
 
-std::function<ResultRows()> StreamHistory(ClientContext& context, const Arguments& arguments) {
-  const auto table = OpenTable::Resolve(context, arguments.TableParts());
-  const std::optional<int64_t> limit = arguments.Integer("limit");
-  if (limit && *limit < 0) throw Error(ErrorKind::kInvalidInput, "LIMIT cannot be negative");
-  const SnapshotPtr& head = table->transaction().base();
-  const auto reader = head ? std::make_shared<HistoryReader>(table->table().format, head) : nullptr;
-  return [reader, left = limit.value_or(std::numeric_limits<int64_t>::max()), batch = kFirstHistoryBatch]() mutable {
-    ResultRows rows;
-    if (!reader || left == 0) return rows;
-    for (const CommitRecord& commit : reader->Next(std::min(left, batch))) rows.push_back(HistoryRow(commit));
-    left -= std::ssize(rows);
-    batch = std::min<int64_t>(batch * 4, STANDARD_VECTOR_SIZE);
-    return rows;
-  };
+NextRows StreamHistory(ClientContext& context, const Arguments& arguments) {
+  return StreamCommits(*OpenTable::Resolve(context, arguments.TableParts()), arguments.Integer("limit"), HistoryRow);
 }
 
 // As Spark lists them.

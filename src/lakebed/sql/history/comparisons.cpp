@@ -123,12 +123,11 @@ QueryRef RowHistory(ClientContext& context, const Arguments& arguments) {
   ChangeScan scan(table->table());
   AddReadableCommits(context, table->table(), commits, FeedUseFor(arguments), scan);
 
-  const auto text = [](const std::string& value) { return value.empty() ? Value(LogicalType::VARCHAR) : Value(value); };
   const std::string more = VersionColumns(context, commits) +
                            CommitColumn(context, commits, "_operation", LogicalType::VARCHAR,
-                                        [&](const CommitRecord& commit) { return text(commit.operation.name); }) +
+                                        [](const CommitRecord& commit) { return TextOrNull(commit.operation.name); }) +
                            CommitColumn(context, commits, "_user", LogicalType::VARCHAR,
-                                        [&](const CommitRecord& commit) { return text(commit.operation.user); }) +
+                                        [](const CommitRecord& commit) { return TextOrNull(commit.operation.user); }) +
                            ", step AS lakebed_step";
   auto query =
       ParseOwnQuery(context, Concat("SELECT * EXCLUDE (lakebed_step) FROM (",
@@ -138,17 +137,46 @@ QueryRef RowHistory(ClientContext& context, const Arguments& arguments) {
   return AsSubquery(std::move(query), "row_history");
 }
 
+std::string TypeText(const Field& field) { return field.type.ToString() + (field.required ? " NOT NULL" : ""); }
+
+ResultRows SchemaDiff(ClientContext& context, const Arguments& arguments) {
+  const auto table = OpenCommitted(context, arguments);
+  const SnapshotPtr from = SnapshotAt(context, *table, arguments.Get("from_version"));
+  const SnapshotPtr to = SnapshotAt(context, *table, arguments.Get("to_version"));
+  const std::vector<Field>& old_fields = from->metadata().schema.fields;
+  const std::vector<Field>& new_fields = to->metadata().schema.fields;
+  ResultRows rows;
+  for (const Field& field : new_fields) {
+    const Field* old = CounterpartOf(field, old_fields);
+    if (old == nullptr) {
+      rows.push_back({Value(), Value(), field.name, TypeText(field)});
+    } else if (old->name != field.name || TypeText(*old) != TypeText(field)) {
+      rows.push_back({old->name, TypeText(*old), field.name, TypeText(field)});
+    }
+  }
+  for (const Field& old : old_fields) {
+    if (CounterpartOf(old, new_fields) == nullptr) rows.push_back({old.name, TypeText(old), Value(), Value()});
+  }
+  return rows;
+}
+
 }  // namespace
 
 void RegisterComparisons(duckdb::ExtensionLoader& loader) {
-  const Parameter table{"table", LogicalType::VARCHAR, true};
+  const LogicalType text = LogicalType::VARCHAR;
+  const Parameter table{"table", text, true};
+  const Parameter from{"from_version", LogicalType::ANY, true};
+  const Parameter to{"to_version"};
   const Parameter key{"key", TextList()};
-  const std::vector<Parameter> range = {table, {"from_version", LogicalType::ANY, true}, {"to_version"}, key};
+  const std::vector<Parameter> range = {table, from, to, key};
   RegisterCommand(loader, {.name = "table_diff", .parameters = range, .query = TableDiff});
   RegisterCommand(loader, {.name = "table_changes", .parameters = range, .query = TableChanges});
-  RegisterCommand(loader, {.name = "row_history",
-                           .parameters = {table, {"condition", LogicalType::VARCHAR, true}, key},
-                           .query = RowHistory});
+  RegisterCommand(loader,
+                  {.name = "row_history", .parameters = {table, {"condition", text, true}, key}, .query = RowHistory});
+  RegisterCommand(loader, {.name = "schema_diff",
+                           .parameters = {table, from, to},
+                           .columns = {{"old_name", text}, {"old_type", text}, {"new_name", text}, {"new_type", text}},
+                           .run = SchemaDiff});
 }
 
 }  // namespace lakebed::sql

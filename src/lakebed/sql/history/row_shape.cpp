@@ -12,11 +12,6 @@ namespace {
 
 using duckdb::SQLQuotedIdentifier;
 
-const Field* CounterpartOf(const Field& field, const std::vector<Field>& candidates) {
-  const auto found = std::ranges::find_if(candidates, [&](const Field& each) { return SameColumn(field, each); });
-  return found == candidates.end() ? nullptr : &*found;
-}
-
 // A list's element and a map's key and value go by position.
 const Field* PartIn(const Field& source, const Field& target, size_t part) {
   if (target.type.id() != LogicalTypeId::STRUCT) return &source.children[part];
@@ -111,6 +106,11 @@ ColumnSet FirstColumns(size_t count) {
 }
 
 }  // namespace
+
+const Field* CounterpartOf(const Field& field, const std::vector<Field>& candidates) {
+  const auto found = std::ranges::find_if(candidates, [&](const Field& each) { return SameColumn(field, each); });
+  return found == candidates.end() ? nullptr : &*found;
+}
 
 std::string JoinColumns(const ColumnSet& columns, const char* separator,
                         const std::function<std::string(size_t)>& text) {

@@ -12,6 +12,9 @@ namespace lakebed::sql {
 // Positions of top-level columns.
 using ColumnSet = std::vector<size_t>;
 
+// The same column among those of another version, or null.
+const Field* CounterpartOf(const Field& field, const std::vector<Field>& candidates);
+
 // Joins what `text` makes of each column's position.
 std::string JoinColumns(const ColumnSet& columns, const char* separator,
                         const std::function<std::string(size_t)>& text);

@@ -2,20 +2,18 @@
 #include <string>
 #include <utility>
 
+#include "duckdb/common/types/column/column_data_collection.hpp"
+#include "duckdb/storage/buffer_manager.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/sql/history/undo_plan.hpp"
-#include "lakebed/sql/history/value_bounds.hpp"
 
 namespace lakebed::sql {
 namespace {
 
 using duckdb::ClientContext;
-using MoreRows = std::function<ResultRows()>;
-
-constexpr int64_t kRowsPerPage = 16'384;
 
 // `preview` is a dry run that lists what stands in the way, after the changes, instead of failing for it.
 bool OnlyShows(const Arguments& arguments) { return arguments.Flag("dry_run") || arguments.Flag("preview"); }
@@ -48,23 +46,22 @@ ResultColumns UndoColumns(ClientContext& context, const Arguments& arguments) {
   return columns;
 }
 
-MoreRows ShowUndo(ClientContext& context, OpenTable& table, const Arguments& arguments) {
+NextRows ShowUndo(ClientContext& context, OpenTable& table, const Arguments& arguments) {
   const UndoRequest request = RequestOf(context, table, arguments);
   const UndoPlan plan(context, request, /*for_showing=*/true);
   if (!arguments.Flag("preview")) plan.CheckNoConflicts();
-  const RowShape& shape = request.shape;
-  plan.query()->Run(
-      Concat("CREATE TEMP TABLE shown AS SELECT row_number() OVER () AS number, * FROM (SELECT ", shape.Names(),
-             ", kind FROM (FROM changes UNION ALL FROM conflicts) ORDER BY kind IN ('conflict', 'duplicate'), ",
-             shape.Names(request.key.empty() ? shape.all() : request.key), ", kind DESC)"));
-  return [query = plan.query(), shown = int64_t{0}]() mutable {
-    shown += kRowsPerPage;
-    return FetchRows(*query, Concat("SELECT * EXCLUDE (number) FROM shown WHERE number > ", shown - kRowsPerPage,
-                                    " AND number <= ", shown, " ORDER BY number"));
-  };
+  duckdb::vector<LogicalType> types;
+  for (const ResultColumn& column : UndoColumns(context, arguments)) types.push_back(column.type);
+  // The buffer manager lets the rows spill.
+  const auto rows =
+      std::make_shared<duckdb::ColumnDataCollection>(duckdb::BufferManager::GetBufferManager(context), types);
+  plan.Show([&](duckdb::DataChunk& chunk) { rows->Append(chunk); });
+  const auto scan = std::make_shared<duckdb::ColumnDataScanState>();
+  rows->InitializeScan(*scan, duckdb::ColumnDataScanProperties::DISALLOW_ZERO_COPY);
+  return [rows, scan](duckdb::DataChunk& output) { rows->Scan(*scan, output); };
 }
 
-ResultRows CommitUndo(ClientContext& context, OpenTable& table, const Arguments& arguments) {
+std::vector<Value> CommitUndo(ClientContext& context, OpenTable& table, const Arguments& arguments) {
   Transaction& transaction = table.BeginWrite(context);
   const UndoRequest request = RequestOf(context, table, arguments);
   const UndoPlan plan(context, request, /*for_showing=*/false);
@@ -87,15 +84,20 @@ ResultRows CommitUndo(ClientContext& context, OpenTable& table, const Arguments&
   if (request.keep_current) operation.parameters["onConflict"] = "KEEP CURRENT";
   if (request.allow_duplicates) operation.parameters["allowDuplicates"] = "true";
   const CommitResult result = table.EndWrite(context, std::move(operation));
-  return {{IntegerValue(result.committed ? result.version : std::nullopt), Value::BIGINT(undone),
-           Value::BIGINT(counts.inserted), Value::BIGINT(counts.deleted), Value::BIGINT(counts.updated),
-           Value::BIGINT(counts.kept)}};
+  return {IntegerValue(result.committed ? result.version : std::nullopt),
+          Value::BIGINT(undone),
+          Value::BIGINT(counts.inserted),
+          Value::BIGINT(counts.deleted),
+          Value::BIGINT(counts.updated),
+          Value::BIGINT(counts.kept)};
 }
 
-MoreRows RunUndo(ClientContext& context, const Arguments& arguments) {
+NextRows RunUndo(ClientContext& context, const Arguments& arguments) {
   const auto table = OpenTable::Resolve(context, arguments.TableParts());
   if (OnlyShows(arguments)) return ShowUndo(context, *table, arguments);
-  return [rows = CommitUndo(context, *table, arguments)]() mutable { return std::exchange(rows, {}); };
+  return [row = CommitUndo(context, *table, arguments)](duckdb::DataChunk& output) mutable {
+    if (!row.empty()) AppendRow(output, std::exchange(row, {}));
+  };
 }
 
 }  // namespace

@@ -20,12 +20,6 @@ namespace {
 constexpr int kShownConflicts = 10;
 constexpr const char* kReturningRows = "(FROM undone WHERE kind = 'delete')";
 
-int64_t CountOf(const std::vector<FileRows>& files) {
-  uint64_t rows = 0;
-  for (const FileRows& each : files) rows += each.rows.cardinality();
-  return static_cast<int64_t>(rows);
-}
-
 bool HasMergedRowsInSince(const Table& table, const std::string& branch, const Snapshot& base) {
   const SnapshotPtr head = table.Latest(branch);
   const auto commits = head ? table.format->CommitsBetween(&base, *head) : std::nullopt;
@@ -165,6 +159,18 @@ void UndoPlan::CheckNoConflicts() const {
     throw Error(ErrorKind::kConflict, request_.Refusal(), "the MERGE of version ", *suspect_merge_,
                 " inserted rows since, which may stand for those that it removed. ", kRemedy);
   }
+}
+
+void UndoPlan::Show(const InnerQuery::ChunkVisitor& visit) const {
+  const RowShape& shape = request_.shape;
+  const auto show = [&](const char* kind, const char* rows) {
+    query_->Run(Concat("SELECT ", shape.Names(), ", ", kind, " AS kind FROM ", rows, " ORDER BY ",
+                       shape.Names(request_.key.empty() ? shape.all() : request_.key), ", kind DESC"),
+                visit);
+  };
+  show("kind", "changes");
+  show("kind", "conflicts");
+  if (suspect_merge_) show("'possible_duplicate'", kReturningRows);
 }
 
 // The transaction itself sees to it that the rows which it deletes are still there.

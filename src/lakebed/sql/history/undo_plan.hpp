@@ -36,12 +36,13 @@ class UndoPlan {
 
   // Throws, showing the rows, if the UNDO must not go ahead.
   void CheckNoConflicts() const;
+  // Gives the shape's columns and `kind`: the changes in order, then the rows that stand in their way. A row that a
+  // later MERGE may have made again is a `possible_duplicate`. Needs `for_showing`.
+  void Show(const InnerQuery::ChunkVisitor& visit) const;
   // Adds the change, and what it depends on, to a transaction that is at the request's head.
   void ApplyTo(Transaction& transaction) const;
 
   const UndoCounts& counts() const { return counts_; }
-  // The connection that holds the tables.
-  const std::shared_ptr<InnerQuery>& query() const { return query_; }
 
  private:
   bool TakeAppendedRows(const RowDifference& difference);

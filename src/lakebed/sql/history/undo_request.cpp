@@ -53,9 +53,8 @@ void CheckRowsStillFit(duckdb::ClientContext& context, const UndoRequest& reques
   for (const SnapshotPtr& snapshot : {request.before, request.after}) {
     if (!snapshot) continue;
     const Schema& schema = snapshot->metadata().schema;
-    const bool shares_a_column = std::ranges::any_of(schema.fields, [&](const Field& old) {
-      return std::ranges::any_of(widened.fields(), [&](const Field& now) { return SameColumn(old, now); });
-    });
+    const bool shares_a_column = std::ranges::any_of(
+        schema.fields, [&](const Field& old) { return CounterpartOf(old, widened.fields()) != nullptr; });
     if (!shares_a_column || widened.Admit(context, schema)) {
       throw Error(ErrorKind::kSchema, request.Refusal(),
                   "its rows do not fit the columns that the table has now. table_diff shows them, and RESTORE brings "
