@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from support.history import bag, commit, copy_on_write, fetch, newest
+from support.seeds import seeds
 
 
 def literal(value):
@@ -96,7 +97,7 @@ def keyed_changes(before, after):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@seeds(2, 10)
 def test_a_diff_is_except_all_both_ways_and_changes_rebuild_every_version(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=False, steps=8)
     for (left, left_rows), (right, right_rows) in itertools.product(history.states.items(), repeat=2):
@@ -116,7 +117,7 @@ def test_a_diff_is_except_all_both_ways_and_changes_rebuild_every_version(con, f
         assert Counter(row[:-1] for row in changes if row[-1] == version) == expected, version
 
 
-@pytest.mark.parametrize("seed", range(3, 5))
+@seeds(2, 10)
 def test_a_key_pairs_the_rows_of_each_commit(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=True, steps=8)
     first = next(iter(history.states))
@@ -185,7 +186,7 @@ def check_undo(con, version, options, expected):
         con.execute("ROLLBACK")
 
 
-@pytest.mark.parametrize("seed", range(5, 8))
+@seeds(2, 10)
 def test_undo_without_a_key_matches_a_model_of_multisets(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=False, steps=8)
     outcomes = {
@@ -196,7 +197,7 @@ def test_undo_without_a_key_matches_a_model_of_multisets(con, fmt, seed):
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("seed", range(8, 11))
+@seeds(2, 10)
 def test_undo_with_a_key_matches_a_model_of_cells(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=True, steps=8)
     outcomes = {
@@ -207,7 +208,7 @@ def test_undo_with_a_key_matches_a_model_of_cells(con, fmt, seed):
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("seed", range(11, 13))
+@seeds(2, 10)
 def test_undoing_each_commit_from_the_newest_walks_back_through_every_version(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=False, steps=8)
     for version, before, after in reversed(history.commits()):

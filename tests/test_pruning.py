@@ -104,10 +104,16 @@ def random_condition(rng, depth=2):
     return rng.choice(choices)
 
 
-def assert_pruning_changes_nothing(con, rng, source):
+@pytest.fixture(params=[60, pytest.param(1000, marks=pytest.mark.slow)])
+def conditions(request):
+    """How many to try."""
+    return request.param
+
+
+def assert_pruning_changes_nothing(con, rng, source, conditions):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
     con.execute(f"CREATE TEMP TABLE everything AS FROM {source}")
-    for _ in range(200):
+    for _ in range(conditions):
         condition = random_condition(rng)
         verdicts = con.execute(f"SELECT id, {condition} FROM everything ORDER BY id").fetchall()
         found = con.execute(f"SELECT id FROM {source} WHERE {condition} ORDER BY id").fetchall()
@@ -115,21 +121,21 @@ def assert_pruning_changes_nothing(con, rng, source):
 
 
 @pytest.mark.parametrize("layout", range(4))
-def test_pruning_never_changes_a_result(con, fmt, layout):
+def test_pruning_never_changes_a_result(con, fmt, layout, conditions):
     rng = random.Random(f"{fmt} {layout}")
     first, *others = random_batches(rng)
     con.execute(f"CREATE TABLE r USING {fmt} {LAYOUTS[fmt][layout]} AS {first}")
     for batch in others:
         con.execute(f"INSERT INTO r {batch}")
     con.execute("DELETE FROM r WHERE id % 7 = 0")
-    assert_pruning_changes_nothing(con, rng, "r")
+    assert_pruning_changes_nothing(con, rng, "r", conditions)
 
 
-def test_pruning_by_the_statistics_of_deltalake_never_changes_a_result(con, tmp_path):
+def test_pruning_by_the_statistics_of_deltalake_never_changes_a_result(con, tmp_path, conditions):
     rng = random.Random("deltalake")
     for batch in random_batches(rng):
         write_deltalake(tmp_path / "r", con.sql(batch).to_arrow_table(), mode="append")
-    assert_pruning_changes_nothing(con, rng, f"delta.`{tmp_path / 'r'}`")
+    assert_pruning_changes_nothing(con, rng, f"delta.`{tmp_path / 'r'}`", conditions)
 
 
 def create_five_files(con, fmt):

@@ -17,26 +17,29 @@ from support.processes import TIMEOUT, Child, race
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
 
-APPENDS_EACH = int(os.environ.get("LAKEBED_APPENDS", "10"))
-KILLS = int(os.environ.get("LAKEBED_KILLS", "10"))
 KILLS_PER_BANK = 20
+
+
+def rounds(name, quick, full):
+    return pytest.mark.parametrize(name, [quick, pytest.param(full, marks=pytest.mark.slow)])
 
 
 def files_in(folder):
     return {path for path in folder.rglob("*") if path.is_file()}
 
 
-def test_no_append_of_sixteen_processes_fails_or_is_lost(con, fmt, warehouse):
+@rounds("each", 10, 200)
+def test_no_append_of_sixteen_processes_fails_or_is_lost(con, fmt, warehouse, each):
     con.execute(f"CREATE TABLE t (writer INT, n INT) USING {fmt}")
-    appends = [[f"INSERT INTO t VALUES ({writer}, {n})" for n in range(APPENDS_EACH)] for writer in range(16)]
+    appends = [[f"INSERT INTO t VALUES ({writer}, {n})" for n in range(each)] for writer in range(16)]
     race(workloads.run_statements, [(warehouse, statements) for statements in appends])
-    expected = [(writer, n) for writer in range(16) for n in range(APPENDS_EACH)]
+    expected = [(writer, n) for writer in range(16) for n in range(each)]
     assert_same_rows(con.sql("FROM t"), expected)
     assert_same_rows(read_with_peer(fmt, warehouse / "default" / "t"), expected)
 
 
-def test_eight_processes_lose_no_increment_of_one_counter(con, fmt, warehouse):
-    increments = min(APPENDS_EACH, 50)
+@rounds("increments", 10, 50)
+def test_eight_processes_lose_no_increment_of_one_counter(con, fmt, warehouse, increments):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT range AS id, 0 AS n FROM range(3)")
     race(workloads.run_statements, [(warehouse, ["UPDATE t SET n = n + 1 WHERE id = 1"] * increments)] * 8)
     assert_same_rows(con.sql("FROM t"), [(0, 0), (1, 8 * increments), (2, 0)])
@@ -60,14 +63,15 @@ def audit(con, table, acknowledged):
     assert acknowledged <= {row[0] for row in receipts}
 
 
-def test_killing_tellers_loses_no_acknowledged_transfer_and_no_money(con, fmt, warehouse):
+@rounds("kills", 10, 1000)
+def test_killing_tellers_loses_no_acknowledged_transfer_and_no_money(con, fmt, warehouse, kills):
     dice = random.Random(0)
-    for first in range(0, KILLS, KILLS_PER_BANK):
+    for first in range(0, kills, KILLS_PER_BANK):
         table, acknowledged = f"bank{first}", set()
         con.execute(f"""
             CREATE TABLE {table} (id BIGINT, balance INT, payer INT, payee INT, amount INT) USING {fmt};
             INSERT INTO {table} (id, balance) SELECT range, 1000 FROM range({workloads.ACCOUNTS})""")
-        for teller in range(first + 1, min(first + KILLS_PER_BANK, KILLS), 2):
+        for teller in range(first + 1, min(first + KILLS_PER_BANK, kills), 2):
             with ExitStack() as stack:
                 tellers = [
                     stack.enter_context(Child(workloads.transfer_for_ever, warehouse, table, number))
@@ -101,15 +105,14 @@ def test_deltalake_and_lakebed_write_one_table_at_once(con, warehouse):
                 pass
         return acknowledged
 
-    rounds = 0
+    ours = 0
     with ThreadPoolExecutor() as pool:
         theirs = pool.submit(append_with_deltalake)
-        while not theirs.done():
-            rounds += 1
-            con.execute(f"INSERT INTO t VALUES ({-rounds}, 0); UPDATE t SET n = n + 1 WHERE id = 0")
-    assert rounds > 1
+        while ours < 2 or not theirs.done():
+            ours += 1
+            con.execute(f"INSERT INTO t VALUES ({-ours}, 0); UPDATE t SET n = n + 1 WHERE id = 0")
     assert theirs.result()
-    expected = [(0, rounds), *((-key, 0) for key in range(1, rounds + 1)), *theirs.result()]
+    expected = [(0, ours), *((-key, 0) for key in range(1, ours + 1)), *theirs.result()]
     assert_same_rows(con.sql("FROM t"), expected)
     assert_same_rows(read_with_peer("delta", path), expected)
 

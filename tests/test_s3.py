@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
@@ -80,12 +81,18 @@ def test_sixteen_racing_processes_all_land(cli, connect, bucket, fmt):
     assert_same_rows(con.sql("FROM t"), [(writer, n) for writer in range(16) for n in range(4)])
 
 
-def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy, fmt):
+@pytest.mark.parametrize("each", [20, pytest.param(500, marks=pytest.mark.slow)])
+def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy, fmt, each):
     chance, injected = random.Random(7), Counter()
+    faults = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
+    # Each fault meets a commit, however the writers interleave.
+    unused = list(faults)
 
     def make_trouble(request):
-        faults = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
         fault = chance.choice(faults) if chance.random() < (0.2 if is_commit(request) else 0.02) else None
+        if is_commit(request) and injected.total() % 2:
+            with suppress(IndexError):
+                fault = unused.pop()
         injected[fault] += is_commit(request)
         if fault in ("reset", "busy"):
             return Reply.s3_error(503, "SlowDown") if fault == "busy" else None
@@ -96,8 +103,7 @@ def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy,
             return request.forward()
         return {"lose reply": None, "busy after": Reply.s3_error(503, "SlowDown")}.get(fault, reply)
 
-    # With both formats that makes 1,000 commits.
-    writers, each = 2, 250
+    writers = 2
     connections = [connect(f"{bucket}/wh") for _ in range(writers)]
     connections[0].execute(f"CREATE TABLE t (n INT) USING {fmt}")
     s3_proxy.rule = make_trouble

@@ -105,6 +105,8 @@ void SetCopyOptions(const Schema& schema, const WriteOptions& options, duckdb::C
   info.options["compression"] = {Value(codec)};
   if (codec == "zstd") info.options["compression_level"] = {Value::BIGINT(1)};
   info.options["dictionary_size_limit"] = {Value::BIGINT(kDictionaryEntries)};
+  // A reader holds one page of each column whole, and DuckDB's grow to 100 MB.
+  info.options["data_page_size_limit"] = {Value::UBIGINT(1 << 20)};
   info.options["write_bloom_filter"] = {Value::BOOLEAN(false)};
   info.options["geoparquet_version"] = {Value("V2")};
 

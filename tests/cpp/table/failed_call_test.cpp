@@ -70,8 +70,8 @@ class FailedCall : public testing::TestWithParam<std::tuple<std::string, Case>> 
 
   // Attaches the store anew, so that nothing of it is cached.
   void Attach(const std::shared_ptr<MemoryStorage>& store) {
-    dynamic_cast<StorageRouter&>(sql::GetRuntime(*connection_.context).storage()).Mount("memory", store);
-    Query("USE memory; DETACH DATABASE IF EXISTS lake; ATTACH 'memory://bucket/lake' AS lake (TYPE lakebed); USE lake");
+    dynamic_cast<StorageRouter&>(sql::GetRuntime(*connection_.context).storage()).Mount("s3", store);
+    Query("USE memory; DETACH DATABASE IF EXISTS lake; ATTACH 's3://bucket/lake' AS lake (TYPE lakebed); USE lake");
   }
 
   // The last result.

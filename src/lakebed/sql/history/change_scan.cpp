@@ -25,8 +25,8 @@ void AddToUnion(std::string& queries, const std::string& query) {
 
 // From rows with a `sign` of 1 or -1, those that are left when equal rows of a step cancel out.
 std::string NetChangesSql(const std::string& rows, const RowShape& shape, const ColumnSet& key) {
-  const std::string net = Concat("SELECT step, sum(sign)::BIGINT AS copies, ", shape.Names(), " FROM (", rows,
-                                 ") GROUP BY step, ", shape.GroupList(), " HAVING sum(sign) <> 0");
+  const std::string net = Concat("SELECT step, sum(sign)::BIGINT AS copies, ", shape.Names(), " FROM ",
+                                 Materialized(rows), " GROUP BY step, ", shape.GroupList(), " HAVING sum(sign) <> 0");
   std::string kinds = "SELECT *, CASE WHEN copies < 0 THEN 'delete' ELSE 'insert' END AS kind FROM (" + net + ")";
   if (!key.empty()) {
     kinds = Concat(

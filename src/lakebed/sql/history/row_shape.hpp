@@ -19,6 +19,12 @@ const Field* CounterpartOf(const Field& field, const std::vector<Field>& candida
 std::string JoinColumns(const ColumnSet& columns, const char* separator,
                         const std::function<std::string(size_t)>& text);
 
+// The query as a subquery that is computed first. DuckDB cannot spill an aggregate that a UNION ALL feeds directly,
+// once one branch has ended.
+inline std::string Materialized(const std::string& query) {
+  return "(WITH whole AS MATERIALIZED (" + query + ") FROM whole)";
+}
+
 // The columns in which rows from different versions of a table are compared, and the SQL that does it. That SQL calls
 // them c0, c1 and so on, so that no column of a user clashes with one of ours.
 class RowShape {

@@ -31,12 +31,13 @@ void FindCurrentRows(InnerQuery& query, const UndoRequest& request) {
   const std::string of_our_keys = Concat("SEMI JOIN undone AS u ON ", RowShape::SameKey(request.key, "r.", "u."),
                                          " WHERE ", ValueBounds::Of(query, "undone", shape, request.key).condition);
   const std::string sign = "sum(CASE kind WHEN 'insert' THEN 1 ELSE -1 END)";
+  const std::string rows =
+      Concat("SELECT kind, ", shape.Names(), " FROM undone WHERE kind = 'insert' UNION ALL SELECT kind, ",
+             shape.Names(), " FROM (", since.Sql(shape, {}, of_our_keys), ")");
   query.Run(Concat("CREATE TEMP TABLE current_rows AS SELECT sum(net) OVER same_key AS copies, ", shape.Names(),
-                   " FROM (SELECT ", sign, " AS net, ", shape.Names(), " FROM (SELECT kind, ", shape.Names(),
-                   " FROM undone WHERE kind = 'insert' UNION ALL SELECT kind, ", shape.Names(), " FROM (",
-                   since.Sql(shape, {}, of_our_keys), ")) GROUP BY ", shape.GroupList(), " HAVING ", sign,
-                   " > 0) WINDOW same_key AS (PARTITION BY ", shape.Names(request.key),
-                   ") QUALIFY row_number() OVER same_key = 1"));
+                   " FROM (SELECT ", sign, " AS net, ", shape.Names(), " FROM ", Materialized(rows), " GROUP BY ",
+                   shape.GroupList(), " HAVING ", sign, " > 0) WINDOW same_key AS (PARTITION BY ",
+                   shape.Names(request.key), ") QUALIFY row_number() OVER same_key = 1"));
 }
 
 // One row for each key, with the cells `old_c0`, `new_c0` and `now_c0`, and which of those three rows exist.

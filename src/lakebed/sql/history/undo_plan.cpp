@@ -103,8 +103,9 @@ void UndoPlan::DecideByWholeRows() {
   AddCommits(query_->context(), request_.table, {later.rbegin(), later.rend()}, FeedUse::kIgnore, since);
   const std::string like_ours = Concat("SEMI JOIN ", kReturningRows, " AS u ON ", shape.SameRow("r.", "u."), " WHERE ",
                                        ValueBounds::Of(*query_, kReturningRows, shape, shape.all()).condition);
-  query_->Run(Concat("INSERT INTO conflicts SELECT 'duplicate', ", shape.Names(), " FROM (",
-                     since.Sql(shape, {}, like_ours), ") WHERE kind = 'insert' GROUP BY ", shape.GroupList()));
+  query_->Run(Concat("INSERT INTO conflicts SELECT 'duplicate', ", shape.Names(), " FROM ",
+                     Materialized(since.Sql(shape, {}, like_ours)), " WHERE kind = 'insert' GROUP BY ",
+                     shape.GroupList()));
 }
 
 // A row is most likely where the version wrote it, and else in a file that was written since. Elsewhere there can
