@@ -72,6 +72,16 @@ def test_python(arguments: list[str]) -> None:
     run_python(["-m", "pytest", *arguments])
 
 
+@command("bench")
+def bench(arguments: list[str]) -> None:
+    """[--quick] [ROW...]  Install the peers, then time Lakebed beside them. --help lists the options."""
+    spark.require()
+    servers.require()
+    os.environ["LAKEBED_BENCH_PEERS"] = str(python_env.require_apart("peers"))
+    os.chdir(ROOT)
+    run_python(["-m", "bench", *arguments])
+
+
 @command("fuzz")
 def run_fuzzers(arguments: list[str]) -> None:
     """[TARGET...] [SECONDS]  Fuzz avro, puffin, deletion_vector and json, for ten minutes each. Needs CXX=clang++."""

@@ -14,26 +14,30 @@ PYTHON = BIN / "python"
 SITE_PACKAGES = VENV / "lib" / f"python{PYTHON_VERSION}" / "site-packages"
 
 
-def require(*groups: str) -> None:
+def require(*groups: str, venv: Path = VENV) -> None:
     """Installs the dependency groups that are missing or have changed."""
-    provide(VENV / "pip.stamp", [], lambda _: _create())
+    install: list[str | Path] = [venv / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
+    provide(venv / "pip.stamp", [], lambda _: _create(venv))
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
     for group in groups:
-        provide(VENV / f"{group}.stamp", declared[group], _install)
+        provide(venv / f"{group}.stamp", declared[group], lambda requirements: run(*install, *requirements))
 
 
-def _install(requirements: list[str]) -> None:
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
+def require_apart(group: str) -> Path:
+    """Installs a group whose versions clash with the others' in an environment of its own, and returns its Python."""
+    venv = CACHE / f"{group}-{PYTHON_VERSION}"
+    require(group, venv=venv)
+    return venv / "bin" / "python"
 
 
-def _create() -> None:
+def _create(venv: Path) -> None:
     if importlib.util.find_spec("ensurepip"):
-        run(sys.executable, "-m", "venv", VENV)
+        run(sys.executable, "-m", "venv", venv)
         return
-    run(sys.executable, "-m", "venv", "--without-pip", VENV)
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
     with tempfile.TemporaryDirectory() as folder:
         wheel = _fetch_debian_pip(Path(folder))
-        run(PYTHON, wheel / "pip", "install", "--quiet", "--no-index", wheel)
+        run(venv / "bin" / "python", wheel / "pip", "install", "--quiet", "--no-index", wheel)
 
 
 def _fetch_debian_pip(folder: Path) -> Path:

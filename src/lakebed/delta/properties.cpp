@@ -66,6 +66,7 @@ constexpr auto kPropertyRules = std::to_array<PropertyRule>({
     {"delta.checkpoint.writeStatsAsStruct", PropertyKind::kFlag},
     {"delta.checkpointRetentionDuration", PropertyKind::kDuration},
     OneOf("delta.isolationLevel", "serializable"),
+    OneOf("delta.parquet.format.version", "1.0.0, 2.12.0"),
     {"delta.randomizeFilePrefixes", PropertyKind::kFlag},
     {"delta.randomPrefixLength", PropertyKind::kNumber, 1},
     {"delta.tuneFileSizesForRewrites", PropertyKind::kFlag},

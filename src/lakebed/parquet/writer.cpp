@@ -99,9 +99,12 @@ void AddFieldIds(const std::string& name, const Field& field, duckdb::child_list
   if (!ids.empty()) siblings.emplace_back(duckdb::Identifier(name), Value::STRUCT(std::move(ids)));
 }
 
-// Keeps to version 1 encodings: the vectorised readers of Iceberg and Trino lack some of the later ones.
-void SetCopyOptions(const Schema& schema, const WriteOptions& options, duckdb::CopyInfo& info) {
-  const std::string codec = options.compression.empty() ? "zstd" : duckdb::StringUtil::Lower(options.compression);
+// Keeps to version 1 encodings. Spark lacks one of the later ones, Iceberg before 1.11 lacks two, and DuckDB's delta
+// encoding of integers that lie far apart is unreadable to Arrow.
+void SetCopyOptions(const Schema& schema, const WriteOptions& options, bool remote, duckdb::CopyInfo& info) {
+  // Numbers read three times as fast from Snappy as from zstd, whose smaller files pay off over a network.
+  const char* best_codec = remote ? "zstd" : "snappy";
+  const std::string codec = options.compression.empty() ? best_codec : duckdb::StringUtil::Lower(options.compression);
   info.options["compression"] = {Value(codec)};
   if (codec == "zstd") info.options["compression_level"] = {Value::BIGINT(1)};
   info.options["dictionary_size_limit"] = {Value::BIGINT(kDictionaryEntries)};
@@ -166,7 +169,7 @@ FileWriter::FileWriter(Runtime& runtime, std::string path, const Schema& schema,
     types.push_back(field.children.empty() ? field.type : WithFileNames(field));
   }
   duckdb::CopyInfo info;
-  SetCopyOptions(schema, options, info);
+  SetCopyOptions(schema, options, runtime.storage().IsRemote(state.output.path()), info);
   duckdb::CopyFunctionBindInput input(info);
   state.bind_data = state.function.copy_to_bind(state.context, input, names, types);
   MarkRequired(state.function, state.context, schema, *state.bind_data);
