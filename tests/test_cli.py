@@ -57,7 +57,8 @@ def test_help_and_version(cli):
     [
         (["--format", "xml"], "xml"),
         (["-f", "absent.sql"], "absent.sql"),
-        (["-f", "."], "directory"),
+        (["-f", "."], "Cannot read .: Is a directory"),
+        (["histroy", "t"], "The sub-commands are: history, "),
         (["-c", "SELECT 1", "history", "t"], "excludes"),
         (["undo", "t"], "VERSION"),
         (["history", "t; SELECT 1"], "t; SELECT 1"),
@@ -67,6 +68,12 @@ def test_bad_arguments_are_named(cli, arguments, message):
     result = cli(*arguments)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_a_sub_command_does_not_quote_its_own_sql(cli):
+    cli("-c", "CREATE TABLE t AS SELECT 1 AS id")
+    message = 'Invalid Input Error: The key names "nope", which is no column. The columns are: id\n'
+    assert cli("diff", "t", "0", "--key", "nope").stderr == message
 
 
 def test_sql_comes_from_an_argument_a_file_or_standard_input(cli, tmp_path, warehouse):

@@ -27,8 +27,9 @@ def copied(page, expect, button="Copy SQL"):
     return page.evaluate("navigator.clipboard.readText()")
 
 
-def cells(page, row=0):
-    return page.locator(".grid tbody tr").nth(row).locator("td:not(.rest)")
+def cells(page):
+    """Those of the first row."""
+    return page.locator(".grid tbody tr").first.locator("td:not(.rest)")
 
 
 def test_from_the_table_list_to_the_repair_of_the_demo(cli, warehouse, con, ui, page, expect):
@@ -63,7 +64,7 @@ def test_large_numbers_are_exact_and_changed_cells_are_marked(con, fmt, ui, page
     expect(page.locator(".changed")).to_have_count(1)
     page.get_by_role("link", name=str(big)).click()
     expect(page.locator(".grid .kind")).to_have_text(["inserted", "updated"])
-    expect(cells(page, 1).first).to_have_text(str(version))
+    expect(page.locator(".about .version").last).to_have_text(str(version))
 
 
 def test_markup_in_names_and_values_is_text(con, fmt, ui, page, expect, program):

@@ -102,7 +102,7 @@ def test_text_in_a_request_never_becomes_sql(versions, ui):
     assert ui.ask("row", **{"is.name": "x' OR 'a' = 'a"})["rows"] == []
     assert "not found" in ui.ask("row", **{'is.id" = 7 OR "id': 8})["error"]
     assert ui.ask("commits", user="x' OR true OR 'a' = 'a")["total"] == "0"
-    assert "is no column" in ui.ask("diff", key="id'], 1", **{"from": first})["error"]
+    assert ui.ask("diff", key="id'], 1", **{"from": first})["error"].endswith("no column. The columns are: id, name")
     assert "whole number" in ui.ask("undo", version=f"{second}, preview := false")["error"]
     assert "whole number" in ui.ask("rows", page="1; SELECT 1")["error"]
     assert "error" in ui.ask("rows", version=f"{first}' UNION ALL SELECT 1, '")

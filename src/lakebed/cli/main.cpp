@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -6,7 +7,6 @@
 #include <iostream>
 #include <iterator>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +15,7 @@
 #include "lakebed/cli/terminal.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/release.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::cli {
 namespace {
@@ -50,7 +51,9 @@ constexpr const char* kExamples = R"help(Examples:
 
 std::string ReadScript(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error(ErrorKind::kInvalidInput, "Cannot read ", path, ": ", std::strerror(errno));
+  // A directory opens, and fails only when it is read.
+  file.peek();
+  if (file.fail()) throw Error(ErrorKind::kInvalidInput, "Cannot read ", path, ": ", std::strerror(errno));
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
@@ -100,6 +103,12 @@ int ParseAndRun(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+  } catch (const CLI::ExtrasError& error) {
+    app.exit(error);
+    if (app.get_subcommands().empty()) {
+      PrintNote("SQL goes after -c. The sub-commands are: " + Join(kSubCommands, ", ", &SubCommand::name) + ".");
+    }
+    return 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 1;
   }
@@ -108,7 +117,13 @@ int ParseAndRun(int argc, char** argv) {
   const auto uses = [&](const CLI::Option* option) { return option == app.get_option("-w"); };
   options.warehouse_given = std::ranges::any_of(app.parse_order(), uses);
   const auto chosen = app.get_subcommands();
-  return (chosen.empty() ? run_script : actions.at(chosen.front()))(options);
+  if (chosen.empty()) return run_script(options);
+  try {
+    return actions.at(chosen.front())(options);
+  } catch (const duckdb::Exception& exception) {
+    const duckdb::ErrorData error(exception);
+    throw duckdb::Exception(error.Type(), WithoutQuery(error.RawMessage()));
+  }
 }
 
 }  // namespace

@@ -1,15 +1,14 @@
 #include "lakebed/cli/table_argument.hpp"
 
 #include "duckdb/common/sql_identifier.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 
 namespace lakebed::cli {
 namespace {
 
 std::string JoinQuoted(const std::vector<std::string>& names, const char* separator) {
-  std::string joined;
-  for (const auto& name : names) joined += (joined.empty() ? "" : separator) + duckdb::SQLQuotedIdentifier(name);
-  return joined;
+  return Join(names, separator, [](const std::string& name) { return duckdb::SQLQuotedIdentifier::ToString(name); });
 }
 
 }  // namespace

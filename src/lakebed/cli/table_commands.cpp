@@ -31,7 +31,7 @@ Action DefineHistory(CLI::App& command) {
 Action DefineUndo(CLI::App& command) {
   struct Arguments {
     std::string table;
-    int64_t version = 0;
+    std::string version;
     std::vector<std::string> key;
     bool keep_current = false;
     bool allow_duplicates = false;
@@ -42,13 +42,13 @@ Action DefineUndo(CLI::App& command) {
   command.add_option("VERSION", given->version, "The version to take back")->required();
   auto* key = command.add_option("-k,--key", given->key, "The columns that identify a row, to undo cell by cell");
   key->delimiter(',')->allow_extra_args(false)->type_name("COLUMN,...");
-  command.add_flag("--keep-current", given->keep_current, "Keep what later commits made of a row")->needs(key);
+  command.add_flag("--keep-current", given->keep_current, "Keep what later commits made of a row; needs a key");
   command.add_flag("--allow-duplicates", given->allow_duplicates, "Bring rows back even if they may be there again")
       ->excludes(key);
   command.add_flag("--dry-run", given->dry_run, "Show the rows that would change, and change nothing");
   return [given](const Options& options) {
     Session session(options);
-    std::string sql = Concat("UNDO TABLE ", TableNameSql(given->table), " VERSION ", given->version);
+    std::string sql = Concat("UNDO TABLE ", TableNameSql(given->table), " VERSION ", duckdb::SQLString(given->version));
     if (!given->key.empty()) sql += " KEY (" + ColumnListSql(given->key) + ")";
     if (given->keep_current) sql += " ON CONFLICT KEEP CURRENT";
     if (given->allow_duplicates) sql += " ALLOW DUPLICATES";

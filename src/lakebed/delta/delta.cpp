@@ -13,6 +13,7 @@
 #include "lakebed/delta/replay.hpp"
 #include "lakebed/delta/values.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/storage/partition_path.hpp"
 #include "lakebed/storage/path.hpp"
 
@@ -87,8 +88,7 @@ class DeltaFormat : public Format {
                         .features = {features.begin(), features.end()}};
     const Schema& schema = delta.metadata().schema;
     for (const Field* column : ClusteringColumns(delta.state(), schema)) {
-      std::string& path = detail.clustering_columns.emplace_back();
-      for (const Field* part : schema.PathTo(column->id)) path += (path.empty() ? "" : ".") + part->name;
+      detail.clustering_columns.push_back(Join(schema.PathTo(column->id), ".", &Field::name));
     }
     return detail;
   }

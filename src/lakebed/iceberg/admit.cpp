@@ -6,6 +6,7 @@
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/iceberg/schema_json.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -69,10 +70,6 @@ Admission Admit(Runtime& runtime, const TableState* base, const TableMetadata* c
   return {std::move(proposed), std::move(notice)};
 }
 
-std::string DottedName(const Schema& schema, FieldId id) {
-  std::string name;
-  for (const Field* step : schema.PathTo(id)) name += (name.empty() ? "" : ".") + step->name;
-  return name;
-}
+std::string DottedName(const Schema& schema, FieldId id) { return Join(schema.PathTo(id), ".", &Field::name); }
 
 }  // namespace lakebed::iceberg

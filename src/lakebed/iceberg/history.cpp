@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lakebed/iceberg/summary.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -51,8 +52,7 @@ RecordPtr SnapshotAtTime(const TableState& state, Millis time) {
 const Ref& RefNamed(const TableState& state, const std::string& name) {
   const auto found = state.file().refs.find(name);
   if (found != state.file().refs.end()) return found->second;
-  std::string names;
-  for (const auto& [known, ref] : state.file().refs) names += (names.empty() ? "" : ", ") + known;
+  const std::string names = Join(state.file().refs, ", ", [](const auto& ref) { return ref.first; });
   throw Error(ErrorKind::kVersionNotFound, "The table in ", state.locations().root(), " has no branch or tag \"", name,
               "\". It has ", names.empty() ? "none" : names, ".");
 }

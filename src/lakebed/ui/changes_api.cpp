@@ -5,6 +5,7 @@
 
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/ui/api.hpp"
 
 namespace lakebed::ui {
@@ -16,9 +17,7 @@ constexpr std::string_view kMatchPrefix = "is.";
 
 template <typename Quoted>
 std::string QuotedList(const std::vector<std::string>& texts) {
-  std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + Quoted::ToString(text);
-  return list;
+  return Join(texts, ", ", [](const std::string& text) { return Quoted::ToString(text); });
 }
 
 std::string KeyArgument(const Request& request) {
@@ -83,20 +82,20 @@ void PreviewUndo(const Request& request, Reply& reply) {
 }
 
 void ListRowHistory(const Request& request, Reply& reply) {
-  std::string condition;
+  std::vector<std::string> conditions;
   const auto require = [&](const std::string& column, const std::string& test) {
-    condition += Concat(condition.empty() ? "" : " AND ", duckdb::SQLQuotedIdentifier(column), test);
+    conditions.push_back(duckdb::SQLQuotedIdentifier(column) + test);
   };
   for (const auto& [name, value] : request.parameters()) {
     if (name == "null") require(value, " IS NULL");
     if (name.starts_with(kMatchPrefix)) require(name.substr(kMatchPrefix.size()), " = " + duckdb::SQLString(value));
   }
-  if (condition.empty()) throw Error(ErrorKind::kInvalidInput, "The address names no row.");
+  if (conditions.empty()) throw Error(ErrorKind::kInvalidInput, "The address names no row.");
   reply.AddText("most_rows", Concat(kMostDifferingRows));
   AddChanges(request, reply,
              Concat("SELECT * REPLACE (epoch_ms(_commit_timestamp) AS _commit_timestamp) FROM row_history(",
-                    request.TableLiteral(), ", ", duckdb::SQLString(condition), KeyArgument(request), ") LIMIT ",
-                    kMostDifferingRows),
+                    request.TableLiteral(), ", ", duckdb::SQLString(Join(conditions, " AND ")), KeyArgument(request),
+                    ") LIMIT ", kMostDifferingRows),
              /*sorts=*/false, /*trailing=*/4);
 }
 

@@ -8,6 +8,7 @@
 
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/storage/system.hpp"
 #include "lakebed/ui/api.hpp"
 #include "lakebed/ui/page_files.hpp"
@@ -83,7 +84,7 @@ class Site {
       response.set_content(reply.Finish(), "application/json");
     } catch (const std::exception& exception) {
       response.status = http::BadRequest_400;
-      response.set_content(MessageOf(exception), kPlainText);
+      response.set_content(WithoutQuery(MessageOf(exception)), kPlainText);
     }
   }
 

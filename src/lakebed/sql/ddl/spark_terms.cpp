@@ -5,6 +5,7 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/common/types/decimal.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -188,9 +189,7 @@ const Term& RequireType(const Term& term, const LogicalType& type) {
 }
 
 std::string JoinTerms(std::span<const Term> terms, const std::string& separator) {
-  std::string sql;
-  for (const Term& term : terms) sql += (sql.empty() ? "" : separator) + term.sql;
-  return sql;
+  return Join(terms, separator, &Term::sql);
 }
 
 }  // namespace lakebed::sql

@@ -8,6 +8,7 @@
 #include "duckdb/parser/expression/list.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/ddl/spark_terms.hpp"
 
 namespace lakebed::sql {
@@ -120,9 +121,7 @@ class SparkWriter {
   }
 
   std::string List(std::span<const ParsedExpression* const> items) const {
-    std::string text;
-    for (const ParsedExpression* item : items) text += (text.empty() ? "" : ", ") + Write(*item);
-    return text;
+    return Join(items, ", ", [&](const ParsedExpression* item) { return Write(*item); });
   }
 
   Spelling Spell(const ParsedExpression& expression) const {
@@ -168,9 +167,7 @@ class SparkWriter {
     if (path.size() == 1 && !is_column(0) && (path[0] == "current_date" || path[0] == "current_timestamp")) {
       return StringUtil::Lower(path[0].GetIdentifierName()) + "()";
     }
-    std::string text;
-    for (const duckdb::Identifier& part : path) text += (text.empty() ? "" : ".") + SparkName(part.GetIdentifierName());
-    return text;
+    return Join(path, ".", [](const duckdb::Identifier& part) { return SparkName(part.GetIdentifierName()); });
   }
 
   Spelling Cast(const duckdb::CastExpression& cast) const {

@@ -8,6 +8,7 @@
 #include "duckdb/planner/binder.hpp"
 #include "duckdb/planner/operator/logical_get.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -38,11 +39,7 @@ NextRows InChunks(ResultRows rows) {
   };
 }
 
-std::string ParameterNames(const Command& command) {
-  std::string names;
-  for (const Parameter& parameter : command.parameters) names += (names.empty() ? "" : ", ") + parameter.name;
-  return names;
-}
+std::string ParameterNames(const Command& command) { return Join(command.parameters, ", ", &Parameter::name); }
 
 Value CastArgument(ClientContext& context, const Command& command, const Parameter& parameter, const Value& value) {
   if (parameter.type.id() == LogicalTypeId::ANY) return value;

@@ -1,6 +1,7 @@
 #include "lakebed/sql/functions/describe.hpp"
 
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/functions/history_reader.hpp"
@@ -75,9 +76,7 @@ std::vector<std::string> PartitionKeys(const TableMetadata& metadata) {
   std::vector<std::string> keys;
   for (const PartitionField& field : metadata.spec.fields) {
     if (field.transform.kind == Transform::Kind::kVoid) continue;
-    std::string source;
-    for (const Field* part : metadata.schema.PathTo(field.source_id))
-      source += (source.empty() ? "" : ".") + part->name;
+    const std::string source = Join(metadata.schema.PathTo(field.source_id), ".", &Field::name);
     const std::string transform = field.transform.ToString();
     const std::string number = field.transform.parameter > 0 ? Concat(field.transform.parameter, ", ") : "";
     const bool is_identity = field.transform.kind == Transform::Kind::kIdentity;

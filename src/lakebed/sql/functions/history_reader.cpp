@@ -81,7 +81,7 @@ class HistoryReader {
 
 NextRows StreamCommits(OpenTable& table, std::optional<int64_t> limit,
                        std::function<std::vector<Value>(const CommitRecord&)> row_of) {
-  if (limit && *limit < 0) throw Error(ErrorKind::kInvalidInput, "LIMIT cannot be negative");
+  if (limit && *limit < 0) throw Error(ErrorKind::kInvalidInput, "The number of commits to list cannot be negative");
   const SnapshotPtr& head = table.transaction().base();
   const auto reader = head ? std::make_shared<HistoryReader>(table.table().format, head) : nullptr;
   return [reader, row_of = std::move(row_of), left = limit.value_or(std::numeric_limits<int64_t>::max()),

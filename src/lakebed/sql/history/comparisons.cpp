@@ -112,7 +112,9 @@ QueryRef TableChanges(ClientContext& context, const Arguments& arguments) {
 }
 
 QueryRef RowHistory(ClientContext& context, const Arguments& arguments) {
-  auto conditions = duckdb::Parser(context).ParseExpressionList(arguments.Text("condition"));
+  const std::string condition = arguments.Text("condition");
+  duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> conditions;
+  if (!condition.empty()) conditions = duckdb::Parser(context).ParseExpressionList(condition);
   if (conditions.size() != 1) {
     throw Error(ErrorKind::kInvalidInput, "row_history needs one condition, such as 'id = 7 AND day = ''2026-06-01'''");
   }

@@ -14,7 +14,8 @@ const HEIGHT = BOTTOM + 28;
 const WIDEST_BAR = 22;
 
 const added = (bucket) => Number(bucket.rows_inserted) + Number(bucket.rows_updated);
-const shareOf = (bucket) => massDeleteShare(bucket.top_deleted, bucket.top_rows_before);
+const shareOf = (bucket) =>
+  bucket.is_rolled_back !== "true" && massDeleteShare(bucket.top_deleted, bucket.top_rows_before);
 
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(1, value)));

@@ -28,12 +28,12 @@ export function commitBadges(commit, refs = []) {
   ];
 }
 
-/** `+5 ~2 −1`, for a commit or a bucket of them. */
+/** `+5 ±2 −1`, for a commit or a bucket of them. */
 export function rowEffect({ rows_inserted, rows_updated, rows_deleted }) {
   if (rows_inserted === null) return h("span.muted", "not known");
   const parts = [
     ["inserted", "+", rows_inserted],
-    ["updated", "~", rows_updated],
+    ["updated", "±", rows_updated],
     ["deleted", "−", rows_deleted],
   ].filter(([, , rows]) => rows !== "0");
   if (parts.length === 0) return h("span.muted", "none");

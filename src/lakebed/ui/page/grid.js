@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { linkedRow } from "./widgets.js";
 
+const MOST_COLUMNS_IN_SIGHT = 6;
 const NUMERIC_TYPE = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\s*\d+\))$/;
 
 // The server cuts a long value to its `start`, and adds a `hash`.
@@ -36,6 +37,11 @@ export function grid(route, columns, rows, { key = [], lead = [], linksRows = tr
   const names = columns.map((column) => column.name);
   const identity = key.length > 0 && key.every((name) => names.includes(name)) ? key : names.slice(0, 1);
   const classes = columns.map(({ type }) => NUMERIC_TYPE.test(type) && "number");
+  // In a wide table, a changed cell would otherwise be out of sight.
+  const isChanged = (index) => rows.some(({ before, values }) => before && !isSame(before[index], values[index]));
+  const ranks = names.map((name, index) => (identity.includes(name) ? 0 : isChanged(index) ? 1 : 2));
+  const order = [...names.keys()];
+  if (names.length > MOST_COLUMNS_IN_SIGHT && ranks.includes(1)) order.sort((one, other) => ranks[one] - ranks[other]);
 
   const row = ({ values, before, kind, lead: leadCells }) => {
     const match = identity.map((name) => [name, values[names.indexOf(name)]]);
@@ -51,11 +57,20 @@ export function grid(route, columns, rows, { key = [], lead = [], linksRows = tr
         : cellText(value);
       return h("td", { class: classes[index] }, h("div", text));
     };
-    return linkedRow({ class: kind }, leadCells, values.map(cell), h("td.rest"));
+    return linkedRow(
+      { class: kind },
+      leadCells,
+      order.map((index) => cell(values[index], index)),
+      h("td.rest"),
+    );
   };
   const heading = ({ name, type }, index) =>
     h("th", { class: classes[index], scope: "col" }, h("div", name), h("small", { title: type }, type));
-  const headings = [lead.map((label) => h("th", { scope: "col" }, label)), columns.map(heading), h("td.rest")];
+  const headings = [
+    lead.map((label) => h("th", { scope: "col" }, label)),
+    order.map((index) => heading(columns[index], index)),
+    h("td.rest"),
+  ];
   return h(
     "div.scroll.tall",
     { tabindex: 0, role: "region", "aria-label": "Rows" },

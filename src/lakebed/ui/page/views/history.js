@@ -20,11 +20,12 @@ function timeInput(route, name, slack) {
   const input = h("input", { type: "datetime-local", step: 1, value, "data-focus": name });
   // The input reports a change at each digit, long before the user has finished.
   const apply = () => {
+    if (input.validity.badInput) return;
     const millis = input.value ? new Date(input.value).getTime() + slack : null;
     if (input.isConnected && (millis === null ? "" : inputTime(millis)) !== value) go(route.with({ [name]: millis }));
   };
   input.addEventListener("blur", apply);
-  input.addEventListener("keydown", ({ key }) => key === "Enter" && apply());
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && input.reportValidity() && apply());
   return input;
 }
 

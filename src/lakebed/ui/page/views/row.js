@@ -1,7 +1,7 @@
 // Every change of the rows that have some values.
 
 import { askWithKey, cutShortNotice, kindCell, pairRows, rowsOfKind } from "../changes.js";
-import { commitLink } from "../commits.js";
+import { operationName } from "../commits.js";
 import { h } from "../dom.js";
 import { time } from "../format.js";
 import { grid, guessKey, rowAddress } from "../grid.js";
@@ -59,10 +59,11 @@ async function changesOf(visit, match) {
   const rows = pairRows(reply, width, (route.get("page") ?? "1") === "1");
   for (const row of rows) {
     const [version, timestamp, operation, user] = row.extra;
-    const about = [commitLink(route, version), time(timestamp), operation, user];
-    row.lead = [about.map((content) => h("td.about", content)), kindCell(row.type, false)];
+    const link = h("a", { href: route.to("commit", { version }) }, operationName(operation));
+    const about = [link, user && ` by ${user}`, h("small", time(timestamp)), h("small.version", version)];
+    row.lead = [h("td.about", about), kindCell(row.type, false)];
   }
-  const lead = ["Version", "Time", "Operation", "User", "Change"];
+  const lead = ["Commit", "Change"];
   return card(
     "Changes, oldest first",
     null,

@@ -52,7 +52,7 @@ async function tableList(visit) {
   });
   for (const row of rows.keys()) watcher.observe(row);
 
-  const noMatch = h("div");
+  const noMatch = h("div.stack");
   const oninput = ({ target }) => {
     const wanted = target.value.trim().toLowerCase();
     for (const [row, { schema, table }] of rows) row.hidden = !`${schema}.${table}`.toLowerCase().includes(wanted);
