@@ -94,6 +94,8 @@ def test_iceberg_partitions_by_transforms(con, warehouse):
         ("(a INT, b INT[]) USING {fmt} PARTITIONED BY (b)", r"\bb\b"),
         ("(a INT, b INT) USING delta PARTITIONED BY (bucket(4, a))", "USING iceberg"),
         ("(a INT, span INTERVAL) USING {fmt}", "span"),
+        ("(a STRING COLLATE NOCASE) USING {fmt}", '"a" has a collation'),
+        ('(s STRUCT(x INT), "s.x" INT) USING iceberg', '"s.x" would name two'),
         ("(a INT) SORTED BY (a) WITH (format = '{fmt}')", "SORTED BY"),
     ],
 )

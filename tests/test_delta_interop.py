@@ -9,6 +9,11 @@ from support.readers import read_with_deltalake
 from support.rows import assert_same_rows
 
 
+def variants(name, first, *others):
+    """Spark spends about a second on each statement, so only the first runs without --all."""
+    return pytest.mark.parametrize(name, [first, *(pytest.param(other, marks=pytest.mark.slow) for other in others)])
+
+
 class Turns:
     """One table under both engines. In a statement, `{t}` stands for it."""
 
@@ -70,7 +75,7 @@ def test_deletion_vectors_and_restore(table):
     assert_same_rows(table.con.sql(f"SELECT version, timestamp, operation FROM ({history})"), theirs)
 
 
-@pytest.mark.parametrize("vectors", ["true", "false"])
+@variants("vectors", "true", "false")
 def test_change_feed(table, vectors):
     table.theirs(create(f"'delta.enableChangeDataFeed' = 'true', 'delta.enableDeletionVectors' = '{vectors}'"))
     table.ours("DELETE FROM {t} WHERE id = 1", "UPDATE {t} SET p = 7 WHERE id = 2", MERGE)
@@ -83,7 +88,7 @@ def test_change_feed(table, vectors):
     }
 
 
-@pytest.mark.parametrize("mode", ["none", "name", "id"])
+@variants("mode", "none", "name", "id")
 def test_column_mapping(table, mode):
     properties = "'a' = 'b'" if mode == "none" else f"'delta.columnMapping.mode' = '{mode}'"
     nested = "{x: id, y: [{z: id}]} AS s, MAP {id: {z: id}} AS m"
@@ -97,7 +102,7 @@ def test_column_mapping(table, mode):
     table.agree_on_every_version("id < 3")
 
 
-@pytest.mark.parametrize("more", ["'delta.enableDeletionVectors' = 'true'", "'delta.columnMapping.mode' = 'id'"])
+@variants("more", "'delta.enableDeletionVectors' = 'true'", "'delta.columnMapping.mode' = 'id'")
 def test_row_tracking(table, more):
     table.theirs(create(f"'delta.enableRowTracking' = 'true', {more}"))
     theirs = f"SELECT id, _metadata.row_id, _metadata.row_commit_version FROM {table.log.name}"
@@ -132,7 +137,7 @@ def test_type_widening(table):
     table.agree_on_every_version("id > 0")
 
 
-@pytest.mark.parametrize("policy", ["classic", "v2"])
+@variants("policy", "v2", "classic")
 def test_each_engine_continues_from_the_others_checkpoint(table, connect, policy):
     table.ours(create(f"'delta.checkpointInterval' = '2', 'delta.checkpointPolicy' = '{policy}'"))
     table.ours("DELETE FROM {t} WHERE id = 1")

@@ -183,6 +183,13 @@ def test_explain_changes_nothing(con, fmt, statement):
     assert (query(con, "FROM t"), columns(con), len(versions(con))) == ([(1,)], [("a", "INTEGER")], 1)
 
 
+def test_analyze_has_nothing_to_do_and_an_index_is_refused(con, fmt, warehouse):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS a; ANALYZE t")
+    assert len(versions(con)) == 1
+    with refused(warehouse, "no indexes"):
+        con.execute("CREATE INDEX i ON t (a)")
+
+
 def test_procedures_check_their_arguments(con, fmt, warehouse):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1")
     for call, message in [

@@ -33,7 +33,10 @@ def write_with_spark(spark, fmt, warehouse, properties, more=()):
 
 @pytest.mark.parametrize(
     "properties",
-    ["'delta.enableDeletionVectors' = 'true'", "'delta.columnMapping.mode' = 'id'"],
+    [
+        "'delta.enableDeletionVectors' = 'true'",
+        pytest.param("'delta.columnMapping.mode' = 'id'", marks=pytest.mark.slow),
+    ],
     ids=["vectors", "ids"],
 )
 def test_changes_equal_those_of_sparks_feed(con, spark, warehouse, properties):

@@ -129,6 +129,19 @@ def test_each_commit_lands_once_whatever_happens_to_its_reply(proxied, proxy):
     assert_same_rows(con.sql("FROM b"), [(n,) for n in range(len(cases))])
 
 
+def test_a_transaction_of_which_the_server_drops_a_part_is_not_acknowledged(proxied, proxy):
+    con = proxied.connect().execute("CREATE TABLE a (n INT); CREATE TABLE b (n INT)")
+
+    def drop_the_last_table(request):
+        if request.path.endswith("/transactions/commit"):
+            request.body = json.dumps({"table-changes": json.loads(request.body)["table-changes"][:1]}).encode()
+        return request.forward()
+
+    proxy.rule = drop_the_last_table
+    with pytest.raises(duckdb.Error, match="does not show its part"):
+        con.execute("BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); COMMIT")
+
+
 def test_a_commit_that_stays_unknown_keeps_its_files(proxied, proxy, rest):
     con = proxied.connect().execute("CREATE TABLE t (n INT)")
     proxy.rule = lambda request: Reply(503) if is_commit(request) else request.forward()

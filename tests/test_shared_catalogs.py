@@ -131,7 +131,9 @@ def test_spark_shares_tables_at_the_same_time(request, spark, kind):
         n = 0
         while n < 3 or (n < 30 and not inserts[-1].done()):
             n += 1
-            con.execute(f"BEGIN; INSERT INTO ours VALUES ({n}); INSERT INTO theirs VALUES ({n}); COMMIT")
+            both = f"INSERT INTO ours VALUES ({n}); INSERT INTO theirs VALUES ({n})"
+            # Apache's REST server does not commit to several tables atomically under a race.
+            con.execute(both if kind == "rest" else f"BEGIN; {both}; COMMIT")
     for table in ["ours", "theirs"]:
         con.execute(f"DELETE FROM {table} WHERE id = -1")
         spark.sql(f"DELETE FROM {schema}.{table} WHERE id = 1")

@@ -22,7 +22,7 @@ def check_every_version(con, spark, path, history, take_turns):
         assert_reads_as(con, f"t VERSION AS OF {version}", rows)
 
 
-@seeds(1, 5)
+@seeds(0, 6)
 def test_every_version_reads_as_in_spark(con, spark, fmt, warehouse, seed):
     path = warehouse / "default" / "t"
     con.execute("SET TimeZone = 'America/St_Johns'")

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "duckdb/common/string_util.hpp"
@@ -180,11 +181,24 @@ void CheckIdentifierFields(const Succession& succession, Schema& schema, const S
   }
 }
 
+// Other engines index the columns by their dotted names, and cannot open a table in which two share one.
+void CheckDottedNames(const std::vector<Field>& fields, const std::string& prefix, std::set<std::string>& names) {
+  for (const Field& field : fields) {
+    const std::string name = prefix + field.name;
+    if (!names.insert(name).second) {
+      throw Error(ErrorKind::kSchema, "\"", name, "\" would name two columns of an Iceberg table. Rename one of them.");
+    }
+    CheckDottedNames(field.children, name + ".", names);
+  }
+}
+
 }  // namespace
 
 void AdmitSchema(const Succession& succession, TableMetadata& proposed) {
   Schema& schema = proposed.schema;
   FitTypes(schema, "Iceberg", StoredTypeOf);
+  std::set<std::string> names;
+  CheckDottedNames(schema.fields, "", names);
   const TableMetadata* current = succession.current;
   FieldId last_id = current ? current->last_field_id : 0;
   if (current) current->schema.Visit([&](const Field& field) { last_id = std::max(last_id, field.id); });

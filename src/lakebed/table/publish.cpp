@@ -34,7 +34,7 @@ class Lander {
   Landing Run() {
     if (!BaseHolds()) return {};
     reported_ = Publish();
-    if (reported_ == Outcome::kPublished && StandsOnItsBase()) return {.outcome = Outcome::kPublished};
+    if (reported_ == Outcome::kPublished && StandsOnItsBase()) return Acknowledged();
 
     // Even a loss is looked into: a proxy that sent our request twice reports that we lost to ourselves.
     Landing landing{.outcome = Outcome::kUnknown, .was_in_doubt = reported_ != Outcome::kLost};
@@ -58,6 +58,24 @@ class Lander {
     for (const Attempt& attempt : attempts_) commits.push_back(&attempt.commit);
     if (IsByPath()) return FilePublisher(runtime_.storage()).Publish(commits);
     return first_.table.registration->publisher().Publish(commits);
+  }
+
+  // Apache's REST server checks the tables and then commits to each in turn. If another writer comes in between, it
+  // leaves that table's part out and reports success all the same.
+  Landing Acknowledged() const {
+    if (attempts_.size() == 1 || !first_.table.registration->TakesUpdates()) return {.outcome = Outcome::kPublished};
+    for (const Attempt& attempt : attempts_) {
+      try {
+        if (attempt.table.format->Resolve(attempt.commit) == Outcome::kPublished) continue;
+      } catch (const std::exception&) {
+        continue;  // Nothing speaks against the catalog's word.
+      }
+      return {.outcome = Outcome::kUnknown,
+              .was_in_doubt = true,
+              .trouble = Concat("the catalog reported success, but table ", attempt.table.name,
+                                " does not show its part, so the catalog may have applied only some")};
+    }
+    return {.outcome = Outcome::kPublished};
   }
 
   // A clean-up or a drop frees the name that follows the base, without making it the next version's.

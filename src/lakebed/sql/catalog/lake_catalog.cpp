@@ -8,6 +8,7 @@
 #include "duckdb/main/client_data.hpp"
 #include "duckdb/parser/parsed_data/create_schema_info.hpp"
 #include "duckdb/parser/parsed_data/drop_info.hpp"
+#include "duckdb/planner/logical_operator.hpp"
 #include "duckdb/storage/database_size.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/lake_schema.hpp"
@@ -77,6 +78,13 @@ duckdb::CatalogLookupBehavior LakeCatalog::CatalogTypeLookupRule(duckdb::Catalog
   return type == duckdb::CatalogType::TABLE_ENTRY || type == duckdb::CatalogType::SCHEMA_ENTRY
              ? duckdb::CatalogLookupBehavior::STANDARD
              : duckdb::CatalogLookupBehavior::NEVER_LOOKUP;
+}
+
+duckdb::unique_ptr<duckdb::LogicalOperator> LakeCatalog::BindCreateIndex(
+    duckdb::Binder& /*binder*/, duckdb::CreateStatement& /*statement*/, duckdb::TableCatalogEntry& /*table*/,
+    duckdb::unique_ptr<duckdb::LogicalOperator> /*plan*/) {
+  throw Error(ErrorKind::kUnsupported,
+              "Delta and Iceberg tables have no indexes. OPTIMIZE ... ZORDER BY speeds up look-ups.");
 }
 
 duckdb::DatabaseSize LakeCatalog::GetDatabaseSize(duckdb::ClientContext& /*context*/) { return {}; }

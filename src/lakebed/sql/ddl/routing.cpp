@@ -90,8 +90,13 @@ std::optional<BoundStatement> RouteAlter(PlannerExtensionInput& input, const duc
 }
 
 std::optional<BoundStatement> RouteVacuum(PlannerExtensionInput& input, duckdb::LogicalVacuum& vacuum) {
-  if (!vacuum.HasTable() || vacuum.GetInfo().options.analyze || !IsLakeCatalog(vacuum.GetTable().ParentCatalog()))
-    return std::nullopt;
+  if (!vacuum.HasTable() || !IsLakeCatalog(vacuum.GetTable().ParentCatalog())) return std::nullopt;
+  if (vacuum.GetInfo().options.analyze) {
+    // Every write keeps the statistics current.
+    const auto nothing = [](duckdb::ClientContext&, const Arguments&) { return ResultRows(); };
+    return PlanCommand(input.binder,
+                       {.name = "lakebed_analyze", .columns = {{"Success", LogicalType::BOOLEAN}}, .run = nothing});
+  }
   const auto& name = vacuum.GetInfo().ref->Cast<duckdb::BaseTableRef>().GetQualifiedName();
   const auto call = Call("lakebed_vacuum", duckdb::IdentifiersToStrings(name.Path())).Statement();
   return duckdb::Binder::CreateBinder(input.context, input.binder)->Bind(*call);
