@@ -11,7 +11,7 @@ import pytest
 
 from support.spark import Spark, private_server
 
-pytest_plugins = ["support.catalogs", "support.history_page"]
+pytest_plugins = ["support.catalogs", "support.history_page", "support.stores"]
 
 SHARED_TABLES = Path(__file__).parents[2] / "shared" / "tables"
 

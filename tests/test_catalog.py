@@ -212,9 +212,6 @@ def test_a_name_whose_location_was_deleted_is_free_again(con, fmt, tmp_path):
     [
         ("abfss://container@account.example/wh", "Azure"),
         ("az://container/wh", "Azure"),
-        ("gs://bucket/wh", "Google"),
-        ("oss://bucket/wh", "OSS"),
-        ("hdfs://namenode.example/wh", "HDFS"),
         ("glue://123456789012", "Glue"),
         ("arn:aws:glue:us-east-1:123456789012:catalog", "Glue"),
         ("unity://main", "Unity"),

@@ -1,8 +1,6 @@
 """Tables on an object store: MinIO, also behind a proxy that makes trouble."""
 
-import os
 import random
-import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -29,15 +27,6 @@ def secret(minio, endpoint=None, **changes):
     host = (endpoint or minio.endpoint).removeprefix("http://")
     options = {"key_id": minio.key_id, "secret": minio.secret, "endpoint": host, "url_style": "path", **changes}
     return f"(TYPE s3, USE_SSL false, {', '.join(f'{key} {value!r}' for key, value in options.items())})"
-
-
-def test_the_store_keeps_the_storage_contract(bucket, program):
-    tests = program.with_name("lakebed_tests")
-    if not tests.exists():
-        pytest.skip("needs the C++ tests: run ./dev build")
-    environment = {**os.environ, "LAKEBED_TEST_BUCKET": bucket}
-    result = subprocess.run([tests, "--gtest_filter=S3/*"], env=environment, capture_output=True, text=True)
-    assert result.returncode == 0 and "OK ] S3/" in result.stdout and "SKIPPED" not in result.stdout, result.stdout
 
 
 def test_a_damaged_table_is_repaired_and_other_engines_read_it(connect, bucket, minio, fmt):
@@ -67,18 +56,6 @@ def test_plain_files_are_read_and_written(con, bucket):
         for part in range(2):
             con.execute(f"COPY (SELECT {part} AS id) TO '{bucket}/files/{part}.{kind}'")
         assert_same_rows(con.sql(f"FROM read_{kind}('{bucket}/files/*.{kind}')"), [(0,), (1,)])
-
-
-def test_sixteen_racing_processes_all_land(cli, connect, bucket, fmt):
-    con = connect(f"{bucket}/wh")
-    con.execute(f"CREATE TABLE t (writer INT, n INT) USING {fmt}")
-
-    def write(writer):
-        return cli("-w", f"{bucket}/wh", "-c", "".join(f"INSERT INTO t VALUES ({writer}, {n});" for n in range(4)))
-
-    with ThreadPoolExecutor(16) as pool:
-        assert [result.stderr for result in pool.map(write, range(16)) if result.returncode] == []
-    assert_same_rows(con.sql("FROM t"), [(writer, n) for writer in range(16) for n in range(4)])
 
 
 @pytest.mark.parametrize("each", [20, pytest.param(500, marks=pytest.mark.slow)])

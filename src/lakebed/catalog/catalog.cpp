@@ -23,29 +23,20 @@ std::string SchemeOfAddress(const std::string& address) {
 }
 
 [[noreturn]] void RefuseAddress(const std::string& scheme) {
-  const std::map<std::string, std::string> services = {{"abfs", "Azure storage"},
-                                                       {"abfss", "Azure storage"},
-                                                       {"adl", "Azure storage"},
-                                                       {"az", "Azure storage"},
-                                                       {"azure", "Azure storage"},
-                                                       {"wasb", "Azure storage"},
-                                                       {"wasbs", "Azure storage"},
-                                                       {"gs", "Google Cloud Storage"},
-                                                       {"gcs", "Google Cloud Storage"},
-                                                       {"oss", "Alibaba OSS"},
-                                                       {"hdfs", "HDFS"},
-                                                       {"glue", "AWS Glue"},
-                                                       {"arn", "AWS Glue and S3 Tables"},
-                                                       {"unity", "Unity Catalog"},
-                                                       {"uc", "Unity Catalog"},
-                                                       {"thrift", "the Hive metastore"}};
+  const std::map<std::string, std::string> services = {
+      {"abfs", "Azure storage"},  {"abfss", "Azure storage"}, {"adl", "Azure storage"},
+      {"az", "Azure storage"},    {"azure", "Azure storage"}, {"wasb", "Azure storage"},
+      {"wasbs", "Azure storage"}, {"glue", "AWS Glue"},       {"arn", "AWS Glue and S3 Tables"},
+      {"unity", "Unity Catalog"}, {"uc", "Unity Catalog"},    {"thrift", "the Hive metastore"}};
   const auto service = services.find(scheme);
-  throw Error(
-      ErrorKind::kUnsupported, "Lakebed does not support ",
-      service == services.end() ? scheme + ": addresses" : service->second,
-      ". Attach a local folder, s3://bucket/prefix, sqlite:///file, postgresql://host/database, or the https:// "
-      "address of an Iceberg REST catalog.");
+  throw Error(ErrorKind::kUnsupported, "Lakebed does not support ",
+              service == services.end() ? scheme + ": addresses" : service->second,
+              ". Attach a folder that is local or on s3://, gs://, oss:// or hdfs://, sqlite:///file, "
+              "postgresql://host/database, or the https:// "
+              "address of an Iceberg REST catalog.");
 }
+
+bool IsObjectStore(std::string_view scheme) { return scheme == "s3" || scheme == "gs" || scheme == "oss"; }
 
 // These are refused even without slashes, where they could pass for the name of a folder.
 bool NamesService(const std::string& scheme) {
@@ -72,13 +63,14 @@ std::unique_ptr<Catalog> OpenCatalog(Runtime& runtime, const CatalogOptions& opt
     return OpenRegistryCatalog(runtime, options, OpenSqlRegistry(runtime, options, std::move(database)));
   }
   const std::string store(SchemeOf(CanonicalPath(address)));
-  if (NamesService(scheme) || (!store.empty() && store != "s3")) {
+  if (NamesService(scheme) || (!store.empty() && !IsObjectStore(store) && store != "hdfs")) {
     RefuseAddress(scheme);
   }
   AllowOptions(options, "A warehouse directory", {});
   if (DisplayAddress(address) != address) {
-    throw Error(ErrorKind::kInvalidInput, "An S3 address takes no key or query. Give credentials and an endpoint with ",
-                "CREATE SECRET (TYPE s3, ...) or the AWS environment variables.");
+    throw Error(ErrorKind::kInvalidInput,
+                "A store's address takes no key or query. Give credentials and an endpoint with ",
+                "CREATE SECRET or the store's environment variables.");
   }
   return OpenDirectoryCatalog(runtime, options);
 }
@@ -90,8 +82,8 @@ std::string DisplayAddress(const std::string& address) {
     return address;
   }
   // In an object's key, `@` is a letter like any other.
-  const bool is_plain_key =
-      scheme.starts_with("s3") && address.find_first_of(":?", scheme.size() + 1) == std::string::npos;
+  const bool is_plain_key = IsObjectStore(SchemeOf(CanonicalPath(address))) &&
+                            address.find_first_of(":?", scheme.size() + 1) == std::string::npos;
   return is_plain_key ? address : WithoutSecrets(address);
 }
 

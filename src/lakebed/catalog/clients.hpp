@@ -13,8 +13,13 @@ namespace lakebed {
 
 // What the module in clients/ offers: everything that needs the AWS SDK, libcurl, OpenSSL, libpq or SQLite.
 struct Clients {
-  // The stores touch the network only when they are first asked for a file.
-  std::shared_ptr<Storage> (*s3)(SettingsSource settings_for);
+  // A store touches the network only when it is first asked for a file.
+  using NewStore = std::shared_ptr<Storage> (*)(SettingsSource settings_for);
+
+  NewStore s3;
+  NewStore oss;
+  NewStore gcs;
+  NewStore hdfs;
   std::unique_ptr<HttpClient> (*http)();
   // `sqlite:///relative/path` or `sqlite:////absolute/path`.
   std::unique_ptr<SqlDatabase> (*sqlite)(const std::string& address, bool read_only);

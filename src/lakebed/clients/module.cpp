@@ -2,7 +2,12 @@
 
 extern "C" const void* lakebed_module() {
   using namespace lakebed;
-  static constexpr Clients kClients = {
-      .s3 = NewS3Storage, .http = NewHttpClient, .sqlite = OpenSqlite, .postgres = OpenPostgres};
+  static constexpr Clients kClients = {.s3 = NewS3Storage,
+                                       .oss = NewOssStorage,
+                                       .gcs = NewGcsStorage,
+                                       .hdfs = NewHdfsStorage,
+                                       .http = NewHttpClient,
+                                       .sqlite = OpenSqlite,
+                                       .postgres = OpenPostgres};
   return &kClients;
 }

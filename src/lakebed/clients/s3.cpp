@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lakebed/clients/module.hpp"
+#include "lakebed/clients/remote_storage.hpp"
 #include "lakebed/clients/s3_buckets.hpp"
 #include "lakebed/clients/s3_upload.hpp"
 #include "lakebed/model/error.hpp"
@@ -25,30 +26,10 @@ namespace {
 namespace s3 = Aws::S3::Model;
 using Aws::S3::S3Client;
 
-// A longer read is split into requests that overlap.
-constexpr size_t kRangeBytes = 8 << 20;
 constexpr size_t kMostKeysPerDelete = 1000;
 
 bool MeansNoSuchKey(const Aws::S3::S3Error& error) {
   return StatusOf(error) == 404 && error.GetErrorType() != Aws::S3::S3Errors::NO_SUCH_BUCKET;
-}
-
-void ReadS3Range(const S3Object& object, int64_t offset, std::span<char> buffer) {
-  auto request = object.NewRequest<s3::GetObjectRequest>();
-  request.SetRange(Concat("bytes=", offset, "-", offset + buffer.size() - 1));
-  auto outcome = object.bucket->Retry([&](const S3Client& client) { return client.GetObject(request); });
-  if (!outcome.IsSuccess() && MeansNoSuchKey(outcome.GetError())) {
-    throw Error(ErrorKind::kCorrupt, "The file ", object.path, " is missing");
-  }
-  if (!outcome.IsSuccess() && StatusOf(outcome.GetError()) != 416) {
-    object.bucket->Fail("read", object.path, outcome.GetError());
-  }
-  if (outcome.IsSuccess() && outcome.GetResult().GetContentRange().empty()) {
-    outcome.GetResult().GetBody().ignore(offset);  // HTTP lets a server send the whole file instead.
-  }
-  if (!outcome.IsSuccess() || !outcome.GetResult().GetBody().read(buffer.data(), buffer.size())) {
-    throw Error(ErrorKind::kCorrupt, object.path, " is too short to hold ", buffer.size(), " bytes at offset ", offset);
-  }
 }
 
 // All of the objects lie in one bucket.
@@ -64,7 +45,7 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
   for (const S3Object& object : objects) {
     keys.push_back(s3::ObjectIdentifier().WithKey(object.key));
   }
-  for (S3Backoff backoff; !keys.empty();) {
+  for (Backoff backoff; !keys.empty();) {
     s3::DeleteObjectsRequest request;
     request.SetBucket(first.bucket->name());
     request.SetDelete(s3::Delete().WithQuiet(true).WithObjects(std::exchange(keys, {})));
@@ -80,17 +61,17 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
       }
       const bool passes = error.GetCode() == "InternalError" || error.GetCode() == "SlowDown";
       if (!passes || (keys.empty() && !backoff.WaitForBusyStore())) {
-        throw Error(ErrorKind::kStorage, "Cannot delete s3://", first.bucket->name(), "/", error.GetKey(),
-                    ": the store answered ", error.GetCode(), ": ", error.GetMessage());
+        throw Error(ErrorKind::kStorage, "Cannot delete ", SchemeOf(first.path), "://", first.bucket->name(), "/",
+                    error.GetKey(), ": the store answered ", error.GetCode(), ": ", error.GetMessage());
       }
       keys.push_back(s3::ObjectIdentifier().WithKey(error.GetKey()));
     }
   }
 }
 
-class S3Storage : public Storage {
+class S3Storage : public RemoteStorage {
  public:
-  explicit S3Storage(SettingsSource settings_for) : buckets_(std::move(settings_for)) {}
+  S3Storage(S3Dialect dialect, SettingsSource settings_for) : buckets_(dialect, std::move(settings_for)) {}
 
   std::optional<std::string> Read(const std::string& path, int64_t limit) override {
     const S3Object object = buckets_.Locate(path);
@@ -108,7 +89,7 @@ class S3Storage : public Storage {
     auto outcome = object.bucket->Retry([&](const S3Client& client) {
       auto sent = client.GetObject(request);
       if (size = sent.IsSuccess() ? static_cast<int64_t>(sent.GetResult().GetBody().tellp()) : size; size > limit) {
-        throw Error(ErrorKind::kCorrupt, path, " has ", size, " bytes, above the limit of ", limit);
+        ThrowAboveLimit(path, limit);
       }
       return sent;
     });
@@ -122,18 +103,6 @@ class S3Storage : public Storage {
     std::string bytes(std::max<int64_t>(size, 0), '\0');
     outcome.GetResult().GetBody().read(bytes.data(), bytes.size());
     return bytes;
-  }
-
-  void ReadAt(const std::string& path, int64_t offset, std::span<char> buffer) override {
-    if (offset < 0) {
-      throw Error(ErrorKind::kCorrupt, path, " has no bytes at offset ", offset);
-    }
-    const S3Object object = buckets_.Locate(path);
-    const auto read = [&](size_t range) {
-      const size_t start = range * kRangeBytes;
-      ReadS3Range(object, offset + start, buffer.subspan(start, std::min(kRangeBytes, buffer.size() - start)));
-    };
-    RunInParallel((buffer.size() + kRangeBytes - 1) / kRangeBytes, read, /*waits=*/true);
   }
 
   std::optional<FileInfo> Stat(const std::string& path) override {
@@ -175,13 +144,7 @@ class S3Storage : public Storage {
       const auto offer = [&](const std::string& listed, FileInfo info) {
         const bool is_encoded = page.GetEncodingType() == s3::EncodingType::url;
         const std::string key = is_encoded ? Aws::Utils::StringUtils::URLDecode(listed.c_str()) : listed;
-        std::string_view name = key.starts_with(prefix) ? std::string_view(key).substr(prefix.size()) : "";
-        name.remove_suffix(info.is_directory && name.ends_with('/') ? 1 : 0);
-        info.path = JoinPath(directory, name);
-        // This leaves out folder markers, and keys such as `a/../b` that would lead to another file.
-        if (name > options.start_after && CanonicalPath(info.path) == info.path) {
-          visit(std::move(info));
-        }
+        VisitListedKey(directory, prefix, key, std::move(info), options, visit);
       };
       for (const s3::Object& file : page.GetContents()) {
         offer(file.GetKey(),
@@ -202,7 +165,6 @@ class S3Storage : public Storage {
   }
 
   std::unique_ptr<OutputFile> Create(const std::string& path) override { return CreateS3Object(buckets_.Locate(path)); }
-  void Sync(std::span<const std::string> paths, const std::string& root) override {}
 
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override {
     return CreateS3ObjectIfAbsent(buckets_.Locate(path), bytes);
@@ -235,7 +197,7 @@ class S3Storage : public Storage {
     request.SetCopySource(source.bucket->name() + "/" + source.key);
     const auto outcome = target.bucket->Retry([&](const S3Client& client) { return client.CopyObject(request); });
     if (!outcome.IsSuccess() && MeansNoSuchKey(outcome.GetError())) {
-      throw Error(ErrorKind::kCorrupt, "The file ", from, " is missing");
+      ThrowMissingFile(from);
     }
     if (!outcome.IsSuccess()) {
       target.bucket->Fail(Concat("copy ", from, " to"), to, outcome.GetError());
@@ -243,17 +205,39 @@ class S3Storage : public Storage {
   }
 
   void Authorize(const Grant& grant) override { buckets_.Authorize(grant); }
-  std::unique_ptr<Turn> TakeTurn(const std::string& table_root) override { return nullptr; }
-  bool IsRemote(const std::string& path) const override { return true; }
 
  private:
+  Range ReadRange(const std::string& path, int64_t offset, std::span<char> buffer) override {
+    const S3Object object = buckets_.Locate(path);
+    auto request = object.NewRequest<s3::GetObjectRequest>();
+    request.SetRange(Concat("bytes=", offset, "-", offset + buffer.size() - 1));
+    auto outcome = object.bucket->Retry([&](const S3Client& client) { return client.GetObject(request); });
+    if (!outcome.IsSuccess()) {
+      if (MeansNoSuchKey(outcome.GetError())) {
+        return Range::kNoSuchFile;
+      }
+      if (StatusOf(outcome.GetError()) == 416) {
+        return Range::kBeyondTheEnd;
+      }
+      object.bucket->Fail("read", path, outcome.GetError());
+    }
+    Aws::IOStream& body = outcome.GetResult().GetBody();
+    // HTTP lets a server send the whole file instead.
+    body.ignore(outcome.GetResult().GetContentRange().empty() ? offset : 0);
+    return body.read(buffer.data(), buffer.size()) ? Range::kFilled : Range::kBeyondTheEnd;
+  }
+
   S3Buckets buckets_;
 };
 
 }  // namespace
 
 std::shared_ptr<Storage> NewS3Storage(SettingsSource settings_for) {
-  return std::make_shared<S3Storage>(std::move(settings_for));
+  return std::make_shared<S3Storage>(S3Dialect::kAmazon, std::move(settings_for));
+}
+
+std::shared_ptr<Storage> NewOssStorage(SettingsSource settings_for) {
+  return std::make_shared<S3Storage>(S3Dialect::kOss, std::move(settings_for));
 }
 
 }  // namespace lakebed

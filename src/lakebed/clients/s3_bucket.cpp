@@ -1,22 +1,13 @@
 #include "lakebed/clients/s3_bucket.hpp"
 
-#include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/network.hpp"
-#include "lakebed/storage/system.hpp"
 
 namespace lakebed {
 namespace {
 
-// A store that answers may just be busy. One that does not is more likely a wrong address, and the user is waiting.
-constexpr std::chrono::seconds kBusyPatience{20};
-constexpr std::chrono::seconds kSilencePatience{3};
-constexpr int kLeastS3Attempts = 3;
-constexpr int64_t kFirstS3WaitMs = 10;
-constexpr int64_t kLongestS3WaitMs = 1'000;
 constexpr int kMostRegionChanges = 3;
 
 // The SDK gives the status of a reply that broke off, too.
@@ -34,33 +25,28 @@ bool LeavesDoubt(const Aws::S3::S3Error& error) {
   return IsNetworkFailure(error) || (StatusOf(error) >= 500 && StatusOf(error) != 501);
 }
 
-bool S3Backoff::Wait(const Aws::S3::S3Error& error) {
+bool MeansKeyIsTaken(const Aws::S3::S3Error& error) {
+  return StatusOf(error) == 412 || (StatusOf(error) == 409 && error.GetExceptionName() == "FileAlreadyExists");
+}
+
+S3Bucket::S3Bucket(S3Dialect dialect, std::string name, StoreSettings settings)
+    : dialect_(dialect), name_(std::move(name)), settings_(std::move(settings)) {}
+
+bool S3Bucket::WaitAfter(const Aws::S3::S3Error& error, Backoff& backoff) {
   if (IsNetworkFailure(error)) {
-    return WaitWithin(kSilencePatience);
+    return backoff.WaitForSilentStore();
   }
-  // A 409 says that another conditional request for the key is under way.
+  // Any other 409 says that another conditional request for the key is under way.
   const int status = StatusOf(error);
-  return (LeavesDoubt(error) || status == 408 || status == 409 || status == 429 || error.ShouldRetry()) &&
-         WaitForBusyStore();
+  return !MeansKeyIsTaken(error) &&
+         (LeavesDoubt(error) || status == 408 || status == 409 || status == 429 || error.ShouldRetry()) &&
+         backoff.WaitForBusyStore();
 }
-
-bool S3Backoff::WaitForBusyStore() { return WaitWithin(kBusyPatience); }
-
-bool S3Backoff::WaitWithin(std::chrono::seconds patience) {
-  if (++failures_ >= kLeastS3Attempts && std::chrono::steady_clock::now() - start_ > patience) {
-    return false;
-  }
-  const int64_t ceiling = std::min(kLongestS3WaitMs, kFirstS3WaitMs << std::min(failures_ - 1, 20));
-  std::this_thread::sleep_for(std::chrono::milliseconds(ceiling / 2 + SystemRandom() % (ceiling / 2)));
-  return true;
-}
-
-S3Bucket::S3Bucket(std::string name, StoreSettings settings) : name_(std::move(name)), settings_(std::move(settings)) {}
 
 std::shared_ptr<const S3Connection> S3Bucket::connection() {
   const std::lock_guard lock(mutex_);
   if (!connection_) {
-    connection_ = std::make_shared<S3Connection>(ConnectToS3(settings_));
+    connection_ = std::make_shared<S3Connection>(ConnectToS3(dialect_, settings_));
   }
   return connection_;
 }
@@ -99,8 +85,10 @@ void S3Bucket::Fail(std::string_view action, std::string_view path, const Aws::S
   } else if (status == 401 || status == 403 || (status == 400 && code.empty()) ||
              code.find("Token") != std::string::npos || code.starts_with("Authorization")) {
     reason = Concat(answer, used->anonymous ? ", and no credentials were found." : ": it refused the credentials.",
-                    " Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use CREATE SECRET (TYPE s3, ...), with a "
-                    "key that has access to this path.");
+                    dialect_ == S3Dialect::kOss
+                        ? " Set OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET, or use CREATE SECRET (TYPE oss"
+                        : " Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use CREATE SECRET (TYPE s3",
+                    ", ...), with a key that has access to this path.");
   } else if (status < 0) {
     reason = Concat("the request to ", store, " could not be made. Check the bucket's name and the endpoint.");
   } else {

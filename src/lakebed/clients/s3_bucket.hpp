@@ -1,57 +1,46 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 
+#include "lakebed/clients/backoff.hpp"
 #include "lakebed/clients/s3_sdk.hpp"
 #include "lakebed/storage/storage.hpp"
 
 namespace lakebed {
 
-// Waits longer and longer between the attempts at one request, and says when to give up.
-class S3Backoff {
- public:
-  // False when the failure is final, or has gone on for too long.
-  bool Wait(const Aws::S3::S3Error& error);
-  bool WaitForBusyStore();
-
- private:
-  bool WaitWithin(std::chrono::seconds patience);
-
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  int failures_ = 0;
-};
-
 // The HTTP status of a failure; negative when no reply came.
 int StatusOf(const Aws::S3::S3Error& error);
 // Whether the store may have carried out the request all the same.
 bool LeavesDoubt(const Aws::S3::S3Error& error);
+// Whether a conditional write found the key taken.
+bool MeansKeyIsTaken(const Aws::S3::S3Error& error);
 
 // One bucket as one set of settings reaches it. Safe to share between threads.
 class S3Bucket {
  public:
   enum class Conditions : uint8_t { kUntested, kObeyed, kIgnored };
 
-  S3Bucket(std::string name, StoreSettings settings);
+  S3Bucket(S3Dialect dialect, std::string name, StoreSettings settings);
 
+  S3Dialect dialect() const { return dialect_; }
   const std::string& name() const { return name_; }
   std::shared_ptr<const S3Connection> connection();
 
   // Calls `send` with the client until it gives a success or a failure that is not worth another attempt.
   template <typename Send>
   auto Retry(const Send& send) {
-    for (S3Backoff backoff;;) {
+    for (Backoff backoff;;) {
       const std::shared_ptr<const S3Connection> used = connection();
       auto outcome = send(*used->client);
       if (outcome.IsSuccess()) {
         is_known_to_exist = true;
         return outcome;
       }
-      if (!FollowRegion(*used, outcome.GetError()) && !backoff.Wait(outcome.GetError())) {
+      if (!FollowRegion(*used, outcome.GetError()) && !WaitAfter(outcome.GetError(), backoff)) {
         return outcome;
       }
     }
@@ -61,13 +50,16 @@ class S3Bucket {
   [[noreturn]] void Fail(std::string_view action, std::string_view path, const Aws::S3::S3Error& error);
 
   std::atomic<bool> is_known_to_exist = false;
-  // What the store does with `If-None-Match`.
+  // What the store does with the condition of a write.
   std::atomic<Conditions> conditions = Conditions::kUntested;
 
  private:
+  // False when the failure is final, or has gone on for too long.
+  static bool WaitAfter(const Aws::S3::S3Error& error, Backoff& backoff);
   // Switches to the region that a refusal names. False when it names no other.
   bool FollowRegion(const S3Connection& used, const Aws::S3::S3Error& error);
 
+  const S3Dialect dialect_;
   const std::string name_;
   std::mutex mutex_;
   StoreSettings settings_;

@@ -2,40 +2,22 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
-#include <charconv>
-#include <chrono>
+#include <tuple>
 
-#include "lakebed/model/error.hpp"
-#include "lakebed/storage/path.hpp"
+#include "lakebed/clients/remote_storage.hpp"
+#include "lakebed/storage/network.hpp"
 
 namespace lakebed {
 namespace {
 
-constexpr std::string_view kS3Prefix = "s3://";
 constexpr size_t kMostCachedBuckets = 64;
-// A grant is renewed when it has less than the first to live, and is not replaced while it has more than the second.
-constexpr Millis kRenewGrantBelow = 60'000;
-constexpr Millis kKeepGrantAbove = 10 * 60'000;
 
-std::optional<Millis> TimeLeft(const Grant& grant) {
-  const auto found = grant.settings.find("s3.session-token-expires-at-ms");
-  if (found == grant.settings.end()) {
-    return std::nullopt;
-  }
-  Millis expiry = 0;
-  std::from_chars(found->second.data(), found->second.data() + found->second.size(), expiry);
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::max<Millis>(expiry, 0) - std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-}
-
-void ApplyGrant(const Grant& grant, StoreSettings& settings) {
+void ApplyS3Grant(const Properties& granted, StoreSettings& settings) {
   const auto value = [&](const char* key, const std::string& fallback = "") {
-    const auto found = grant.settings.find(key);
-    return found == grant.settings.end() ? fallback : found->second;
+    const auto found = granted.find(key);
+    return found == granted.end() ? fallback : found->second;
   };
-  if (grant.settings.contains("s3.access-key-id")) {
+  if (granted.contains("s3.access-key-id")) {
     settings.key_id = value("s3.access-key-id");
     settings.secret = value("s3.secret-access-key");
     settings.session_token = value("s3.session-token");
@@ -45,29 +27,41 @@ void ApplyGrant(const Grant& grant, StoreSettings& settings) {
   if (settings.endpoint.empty()) {
     settings.endpoint = value("s3.endpoint");
   }
-  if (!settings.path_style && grant.settings.contains("s3.path-style-access")) {
+  if (!settings.path_style && granted.contains("s3.path-style-access")) {
     settings.path_style = value("s3.path-style-access") == "true";
   }
 }
 
-bool IsBucketName(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '.' || letter == '_';
-  });
+// Leaves nothing for the AWS variables to fill in: Amazon's keys are not Alibaba's business.
+void ApplyOssVariables(StoreSettings& settings) {
+  if (settings.key_id.empty()) {
+    settings.key_id = FirstVariable({"OSS_ACCESS_KEY_ID"});
+    settings.secret = FirstVariable({"OSS_ACCESS_KEY_SECRET"});
+    settings.session_token = FirstVariable({"OSS_SESSION_TOKEN"});
+  }
+  settings.endpoint = BaseUrl(settings.endpoint.empty() ? FirstVariable({"OSS_ENDPOINT"}) : settings.endpoint, "https");
+  if (settings.endpoint.empty()) {
+    throw Error(ErrorKind::kInvalidInput,
+                "An oss:// path needs the endpoint of its bucket's region. Give it with CREATE ",
+                "SECRET (TYPE oss, ENDPOINT 'oss-cn-hangzhou.aliyuncs.com', ...), or in OSS_ENDPOINT.");
+  }
+  if (settings.region.empty()) {
+    settings.region = kDefaultS3Region;
+  }
+  // OSS refuses a bucket in the path.
+  settings.path_style = settings.path_style.value_or(false);
 }
 
 }  // namespace
 
 S3Object S3Buckets::Locate(const std::string& path) {
-  const size_t slash = path.find('/', kS3Prefix.size());
-  const std::string name = path.substr(kS3Prefix.size(), slash - kS3Prefix.size());
-  if (!IsBucketName(name)) {
-    // The path is not shown, since people put keys there.
-    throw Error(ErrorKind::kInvalidInput,
-                "An S3 path must start with s3:// and a bucket's name. Give credentials and an endpoint with CREATE "
-                "SECRET (TYPE s3, ...) or the AWS environment variables.");
+  BucketAndKey name = SplitObjectPath(path);
+  StoreSettings settings = settings_for_(path);
+  if (dialect_ == S3Dialect::kOss) {
+    ApplyOssVariables(settings);
+  } else {
+    ApplyS3Grant(grants_.SettingsFor(path), settings);
   }
-  const StoreSettings settings = SettingsFor(path);
 
   const std::lock_guard lock(mutex_);
   if (process_ != getpid()) {
@@ -79,47 +73,11 @@ S3Object S3Buckets::Locate(const std::string& path) {
   if (buckets_->size() > kMostCachedBuckets) {
     buckets_->clear();
   }
-  std::shared_ptr<S3Bucket>& bucket = (*buckets_)[{name, settings}];
+  std::shared_ptr<S3Bucket>& bucket = (*buckets_)[{name.bucket, settings}];
   if (!bucket) {
-    bucket = std::make_shared<S3Bucket>(name, settings);
+    bucket = std::make_shared<S3Bucket>(dialect_, name.bucket, settings);
   }
-  return {bucket, slash == std::string::npos ? "" : path.substr(slash + 1), path};
-}
-
-void S3Buckets::Authorize(const Grant& grant) {
-  const std::lock_guard lock(mutex_);
-  // Catalogs vend new keys with every answer, and new keys mean new connections.
-  Grant& current = grants_[grant.prefix];
-  if (TimeLeft(current).value_or(0) <= kKeepGrantAbove) {
-    current = grant;
-  }
-  current.renew = grant.renew;
-}
-
-std::optional<Grant> S3Buckets::GrantFor(std::string_view path) {
-  const std::lock_guard lock(mutex_);
-  for (; !grants_.empty(); path = ParentOf(path)) {
-    if (const auto found = grants_.find(path); found != grants_.end()) {
-      return found->second;
-    }
-    if (ParentOf(path) == path) {
-      break;
-    }
-  }
-  return std::nullopt;
-}
-
-StoreSettings S3Buckets::SettingsFor(const std::string& path) {
-  StoreSettings settings = settings_for_(path);
-  std::optional<Grant> grant = GrantFor(path);
-  if (grant && grant->renew && TimeLeft(*grant).value_or(kRenewGrantBelow) < kRenewGrantBelow) {
-    grant->renew();
-    grant = GrantFor(path);
-  }
-  if (grant && TimeLeft(*grant).value_or(1) > 0) {
-    ApplyGrant(*grant, settings);
-  }
-  return settings;
+  return {bucket, std::move(name.key), path};
 }
 
 }  // namespace lakebed

@@ -72,10 +72,13 @@ void StartAwsSdk() {
   });
 }
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(const StoreSettings& settings) {
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(S3Dialect dialect, const StoreSettings& settings) {
   if (!settings.key_id.empty()) {
     return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(settings.key_id, settings.secret,
                                                                      settings.session_token);
+  }
+  if (dialect == S3Dialect::kOss) {
+    return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
   }
   if (!settings.profile.empty()) {
     return std::make_shared<ProfileCredentials>(settings.profile);
@@ -85,7 +88,7 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(const StoreSet
 
 }  // namespace
 
-S3Connection ConnectToS3(const StoreSettings& settings) {
+S3Connection ConnectToS3(S3Dialect dialect, const StoreSettings& settings) {
   StartAwsSdk();
   const std::string profile = settings.profile.empty() ? Aws::Auth::GetConfigProfileName() : settings.profile;
   const auto choose = [&](const std::string& given, std::initializer_list<const char*> variables, const char* key) {
@@ -96,7 +99,7 @@ S3Connection ConnectToS3(const StoreSettings& settings) {
   connection.endpoint = choose(settings.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
   connection.region = choose(settings.region, {"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");
   if (connection.region.empty()) {
-    connection.region = "us-east-1";
+    connection.region = kDefaultS3Region;
   }
 
   // Asking the instance metadata for a region takes seconds away from EC2, and the store names it anyway.
@@ -115,7 +118,7 @@ S3Connection ConnectToS3(const StoreSettings& settings) {
   configuration.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   configuration.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
-  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials = CredentialsFor(settings);
+  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials = CredentialsFor(dialect, settings);
   connection.anonymous = credentials->GetAWSCredentials().IsEmpty();
   if (connection.anonymous) {
     // The chain would search again, slowly, for every request.

@@ -2,12 +2,18 @@
 
 #include <aws/s3/S3Client.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "lakebed/storage/settings.hpp"
 
 namespace lakebed {
+
+// Alibaba's OSS speaks S3, but for how it creates an object only if there is none.
+enum class S3Dialect : uint8_t { kAmazon, kOss };
+
+inline constexpr const char* kDefaultS3Region = "us-east-1";
 
 struct S3Connection {
   // It never sends a request again by itself.
@@ -20,6 +26,6 @@ struct S3Connection {
 };
 
 // Completes the settings from the environment, and looks for credentials. Sends nothing to the store.
-S3Connection ConnectToS3(const StoreSettings& settings);
+S3Connection ConnectToS3(S3Dialect dialect, const StoreSettings& settings);
 
 }  // namespace lakebed

@@ -13,6 +13,7 @@
 #include <future>
 #include <utility>
 
+#include "lakebed/clients/remote_storage.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
 #include "lakebed/storage/system.hpp"
@@ -27,8 +28,6 @@ using Aws::S3::S3Client;
 constexpr size_t kPartBytes = 8 << 20;
 constexpr size_t kMostPartsInFlight = 4;
 constexpr size_t kLargestProbeBytes = 256 << 10;
-// The user metadata by which a writer knows its own object.
-constexpr const char* kAttemptKey = "lakebed-attempt";
 
 // A request's body over bytes that it does not own.
 class BodyStream : public Aws::IOStream {
@@ -48,7 +47,11 @@ s3::PutObjectOutcome SendPut(const S3Client& client, const S3Object& object, std
   request.SetBody(std::make_shared<BodyStream>(bytes));
   request.SetContentType("application/octet-stream");
   if (!attempt.empty()) {
-    request.SetIfNoneMatch("*");
+    if (object.bucket->dialect() == S3Dialect::kOss) {
+      request.SetAdditionalCustomHeaderValue("x-oss-forbid-overwrite", "true");
+    } else {
+      request.SetIfNoneMatch("*");
+    }
     request.AddMetadata(kAttemptKey, attempt);
   }
   return client.PutObject(request);
@@ -69,7 +72,7 @@ void TestConditions(const S3Object& object, std::string_view bytes) {
       object.bucket->Retry([&](const S3Client& client) { return SendPut(client, object, bytes, "test"); });
   if (outcome.IsSuccess() || StatusOf(outcome.GetError()) == 501) {
     object.bucket->conditions = S3Bucket::Conditions::kIgnored;
-  } else if (StatusOf(outcome.GetError()) == 412) {
+  } else if (MeansKeyIsTaken(outcome.GetError())) {
     object.bucket->conditions = S3Bucket::Conditions::kObeyed;
   } else {
     object.bucket->Fail("write", object.path, outcome.GetError());
@@ -88,10 +91,21 @@ void RequireConditions(const S3Object& object) {
     probe.bucket->Retry(
         [&](const S3Client& client) { return client.DeleteObject(probe.NewRequest<s3::DeleteObjectRequest>()); });
   }
-  if (object.bucket->conditions == S3Bucket::Conditions::kIgnored) {
+  if (object.bucket->dialect() == S3Dialect::kOss) {
+    // Turning versioning on turns the condition off, so a verdict holds for one commit.
+    auto verdict = S3Bucket::Conditions::kObeyed;
+    if (!object.bucket->conditions.compare_exchange_strong(verdict, S3Bucket::Conditions::kUntested) &&
+        verdict == S3Bucket::Conditions::kIgnored) {
+      throw Error(ErrorKind::kUnsupported, "Cannot write ", object.path,
+                  ": the bucket ignores x-oss-forbid-overwrite, ",
+                  "as OSS does once versioning has been turned on, so writers could overwrite each other's commits. ",
+                  "Use a bucket without versioning, or keep Iceberg tables there through a SQL or REST catalog.");
+    }
+  } else if (object.bucket->conditions == S3Bucket::Conditions::kIgnored) {
     throw Error(ErrorKind::kUnsupported, "Cannot write ", object.path,
                 ": the store ignores If-None-Match, so writers could overwrite each other's commits. Use a store with "
-                "conditional writes, or keep Iceberg tables there through a SQL or REST catalog.");
+                "conditional writes, or keep Iceberg tables there through a SQL or REST catalog. Reach Alibaba OSS by "
+                "oss:// paths.");
   }
 }
 
@@ -200,7 +214,7 @@ std::unique_ptr<OutputFile> CreateS3Object(S3Object object) {
 
 Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {
   RequireConditions(object);
-  const std::string attempt = Concat(SystemRandom(), "-", SystemRandom());
+  const std::string attempt = NewAttempt();
   bool in_doubt = false;
   const auto outcome = object.bucket->Retry([&](const S3Client& client) {
     auto sent = SendPut(client, object, bytes, attempt);
@@ -210,7 +224,7 @@ Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {
   if (outcome.IsSuccess()) {
     return Outcome::kPublished;
   }
-  if (StatusOf(outcome.GetError()) != 412) {
+  if (!MeansKeyIsTaken(outcome.GetError())) {
     if (in_doubt) {
       return Outcome::kUnknown;
     }

@@ -28,7 +28,7 @@ class LakebedExtension : public duckdb::Extension {
 
   void Load(duckdb::ExtensionLoader& loader) override {
     auto router = std::make_shared<StorageRouter>();
-    MountS3(*router, loader.GetDatabaseInstance());
+    MountStores(*router, loader.GetDatabaseInstance());
     auto runtime = std::make_shared<Runtime>(router, loader.GetDatabaseInstance());
     parquet::RegisterFileSystem(*runtime);
     RegisterCatalog(loader, runtime);

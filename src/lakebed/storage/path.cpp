@@ -43,9 +43,14 @@ std::string CanonicalPath(std::string_view path) {
     const std::string scheme = duckdb::StringUtil::Lower(std::string(written));
     path.remove_prefix(written.size() + 1);
     if (scheme != "file") {
-      path.remove_prefix(path.starts_with("//") ? 2 : 1);
+      // Hadoop writes `hdfs:/a` for a path on the default cluster.
+      path.remove_prefix(path.starts_with("//") ? 2 : scheme == "hdfs" ? 0 : 1);
       const std::string_view authority = path.substr(0, path.find('/'));
-      result.append(scheme == "s3a" || scheme == "s3n" ? "s3" : scheme).append("://").append(authority);
+      result.append(scheme == "s3a" || scheme == "s3n" ? "s3"
+                    : scheme == "gcs"                  ? "gs"
+                                                       : scheme)
+          .append("://")
+          .append(authority);
       path.remove_prefix(authority.size());
     } else if (constexpr std::string_view kThisHost = "//localhost/"; path.starts_with(kThisHost)) {
       path.remove_prefix(kThisHost.size());

@@ -14,6 +14,9 @@ TEST(Path, HasOneSpellingForEachFile) {
   for (const char* path : {"s3://bucket/a", "s3a://bucket//a/", "S3N://bucket/../a"}) {
     EXPECT_EQ(CanonicalPath(path), "s3://bucket/a") << path;
   }
+  EXPECT_EQ(CanonicalPath("gcs://bucket/a"), "gs://bucket/a");
+  EXPECT_EQ(CanonicalPath("hdfs:/a/b"), "hdfs:///a/b");
+  EXPECT_EQ(CanonicalPath("hdfs:///a/b"), "hdfs:///a/b");
   EXPECT_EQ(CanonicalPath("/a/.."), "/");
   EXPECT_EQ(CanonicalPath("s3://bucket/"), "s3://bucket");
   EXPECT_EQ(CanonicalPath("/a%20b"), "/a%20b");

@@ -5,10 +5,10 @@
 
 namespace lakebed::sql {
 
-// Makes `CREATE SECRET (TYPE s3, ...)` work without DuckDB's httpfs extension.
+// Makes `CREATE SECRET` work for each remote store, without DuckDB's httpfs extension.
 void RegisterSecrets(duckdb::ExtensionLoader& loader);
 
-// Serves `s3://` paths with the database's secrets.
-void MountS3(StorageRouter& router, duckdb::DatabaseInstance& database);
+// Serves the remote stores' paths with the database's secrets.
+void MountStores(StorageRouter& router, duckdb::DatabaseInstance& database);
 
 }  // namespace lakebed::sql

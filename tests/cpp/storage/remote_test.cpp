@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "lakebed/catalog/clients.hpp"
 #include "lakebed/model/error.hpp"
@@ -10,20 +11,23 @@
 namespace lakebed::test {
 namespace {
 
-// tests/test_s3.py starts a store, and runs these with LAKEBED_TEST_BUCKET and the AWS variables set.
-StoreUnderTest OpenS3Store() {
-  const std::string bucket = FirstVariable({"LAKEBED_TEST_BUCKET"});
-  if (bucket.empty()) return {};
-  return {LoadClients().s3([](const std::string&) { return StoreSettings(); }),
-          JoinPath(bucket, Concat(SystemRandom()))};
+// tests/test_stores.py starts each store, and runs these with LAKEBED_TEST_FOLDER and the store's variables set.
+StoreUnderTest OpenRemoteStore() {
+  const std::string folder = FirstVariable({"LAKEBED_TEST_FOLDER"});
+  if (folder.empty()) return {};
+  const Clients& clients = LoadClients();
+  const std::map<std::string_view, Clients::NewStore> stores = {
+      {"s3", clients.s3}, {"oss", clients.oss}, {"gs", clients.gcs}, {"hdfs", clients.hdfs}};
+  return {stores.at(SchemeOf(folder))([](const std::string&) { return StoreSettings(); }),
+          JoinPath(folder, Concat(SystemRandom()))};
 }
 
-INSTANTIATE_TEST_SUITE_P(S3, StorageContract, testing::Values(&OpenS3Store));
+INSTANTIATE_TEST_SUITE_P(Remote, StorageContract, testing::Values(&OpenRemoteStore));
 
-class S3Store : public StorageContract {};
-INSTANTIATE_TEST_SUITE_P(S3, S3Store, testing::Values(&OpenS3Store));
+class RemoteStore : public StorageContract {};
+INSTANTIATE_TEST_SUITE_P(Remote, RemoteStore, testing::Values(&OpenRemoteStore));
 
-TEST_P(S3Store, WritesAndReadsALargeFileInParts) {
+TEST_P(RemoteStore, WritesAndReadsALargeFileInParts) {
   std::string bytes((17 << 20) + 5, ' ');
   for (size_t index = 0; index < bytes.size(); index += 4093) bytes[index] = static_cast<char>(index / 4093);
   storage().Write(At("large"), bytes);
@@ -33,7 +37,7 @@ TEST_P(S3Store, WritesAndReadsALargeFileInParts) {
   EXPECT_THAT([&] { storage().Read(At("large"), 100); }, FailsWith(ErrorKind::kCorrupt, "above the limit"));
 }
 
-TEST_P(S3Store, ListsAndDeletesMoreThanOnePage) {
+TEST_P(RemoteStore, ListsAndDeletesMoreThanOnePage) {
   std::vector<std::string> paths(1100);
   const auto write = [&](size_t index) { storage().Replace(paths[index] = At(Concat("a&<b> +%", index)), ""); };
   RunInParallel(paths.size(), write, /*waits=*/true);
