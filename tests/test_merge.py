@@ -124,3 +124,11 @@ def test_merging_into_an_empty_table_and_from_the_table_itself(con, fmt):
         WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *
     """)
     assert_same_rows(con.sql("FROM t"), [(1, 2), (2, 2)])
+
+
+def test_a_prepared_star_matches_columns_by_name(con, fmt):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id, 0 AS a, 0 AS b")
+    merge = """MERGE INTO t USING (SELECT range AS id, $1::INT AS b, 5 AS a FROM range(1, 3)) AS s ON t.id = s.id
+               WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
+    con.executemany(merge, [[6], [7]])
+    assert con.execute("FROM t ORDER BY id").fetchall() == [(1, 5, 7), (2, 5, 7)]

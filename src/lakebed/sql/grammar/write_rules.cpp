@@ -204,11 +204,11 @@ ActionPtr QualifiedInsertAction(const Syntax& syntax) {
 }
 
 void MarkUpdateStar(const Syntax&, ActionPtr& action) {
-  if (!action->update_info) action->exclude_columns.insert(kStarMarker);
+  if (!action->update_info) MarkUpdateAsStar(*action);
 }
 
 void MarkInsertStar(const Syntax& syntax, ActionPtr& action) {
-  if (syntax.Has("*") && !syntax.Has("ByNameOrPosition")) action->exclude_columns.insert(kStarMarker);
+  if (syntax.Has("*") && !syntax.Has("ByNameOrPosition")) MarkInsertAsStar(*action);
 }
 
 // ON CONFLICT shares the rule for assignments, and takes plain columns only.

@@ -74,8 +74,6 @@ bool HasColumn(const std::vector<Field>& fields, const std::string& name) {
                              [&](const Field& field) { return duckdb::StringUtil::CIEquals(field.name, name); });
 }
 
-bool IsStar(const MergeIntoAction& action) { return action.exclude_columns.contains(Identifier(kStarMarker)); }
-
 bool TakesEveryName(const MergeIntoAction& action) {
   return IsStar(action) || action.column_order == duckdb::InsertColumnOrder::INSERT_BY_NAME;
 }
