@@ -19,6 +19,7 @@ SHARED_TABLES = Path(__file__).parents[2] / "shared" / "tables"
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     MINIO_UPDATE="off",
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # On any system, this gives Ray's nodes the loopback address.
     RAY_USAGE_STATS_ENABLED="0",
     SPARK_LOCAL_IP="127.0.0.1",
     TZ="UTC",

@@ -68,6 +68,8 @@ def test_python(arguments: list[str]) -> None:
     if {"--interop", "--all"} & set(arguments):
         spark.require()
         servers.require()
+    if "--all" in arguments:
+        python_env.require("ray")
     os.chdir(ROOT)
     run_python(["-m", "pytest", *arguments])
 

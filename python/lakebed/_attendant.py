@@ -14,8 +14,8 @@ _CANCELLED = object()
 
 
 class Attendant:
-    """Python notices Ctrl-C only on a thread that is not inside a long step of a statement, and many iterators, such
-    as one over a SQLite cursor, work only on the thread that made them."""
+    """After Ctrl-C, DuckDB on its own may finish a long step of the statement first. And many iterators, such as one
+    over a SQLite cursor, work only on the thread that made them."""
 
     def __init__(self) -> None:
         self._requests: queue.SimpleQueue[Iterator[Any] | None] = queue.SimpleQueue()

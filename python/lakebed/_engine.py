@@ -60,12 +60,24 @@ def cursor() -> Connection:
 
 @contextmanager
 def typed_errors() -> Iterator[None]:
+    global _shared
     try:
         yield
     except Error:
         raise
     except duckdb.Error as error:
+        if isinstance(error, duckdb.FatalException):
+            # DuckDB has given the database up, and would fail every later call.
+            _shared = _Shared()
         raise _typed(error) from None
+
+
+@contextmanager
+def transaction() -> Iterator[Connection]:
+    """A new connection in a transaction, which is committed unless the block raises."""
+    with typed_errors(), cursor() as connection:
+        yield connection.execute("BEGIN")
+        connection.execute("COMMIT")
 
 
 @contextmanager
@@ -101,20 +113,26 @@ def _settings(connection: Connection, settings: dict[str, object]) -> Iterator[N
 
 def relation(query: str, connection: Connection | None = None) -> duckdb.DuckDBPyRelation:
     """A lazy relation. One thread's relations share a connection, because only then can they be joined."""
-    threads = _shared.threads
-    if connection is None and not hasattr(threads, "connection"):
-        threads.connection = _shared.cursor()
-    owner: Connection = connection or threads.connection
+    connection = connection or _thread_connection()
     try:
-        return owner.sql(query)
-    except duckdb.ResourceInUseException:
-        if connection is not None:
-            raise
-        # An earlier relation is still being streamed.
-        del threads.connection
-        return relation(query)
+        return connection.sql(query)
+    except duckdb.CatalogException as error:
+        # Unlike a failed statement, this leaves the caller's transaction usable.
+        raise _typed(error) from None
     except duckdb.Error:
         pass
-    # Only the JSON form of an error tells its kind, and the relation's own later errors should stay readable.
-    with borrow(owner):
-        return owner.sql(query)
+    # Only executing gives an error's JSON form, which tells its kind. The relation's later errors should stay readable.
+    with borrow(connection):
+        connection.execute(f"DESCRIBE {query}").fetchall()
+        return connection.sql(query)
+
+
+def _thread_connection() -> Connection:
+    threads = _shared.threads
+    try:
+        # This fails while an earlier relation is being streamed.
+        connection: Connection = threads.connection.execute("SELECT 1")
+        connection.fetchall()
+    except (AttributeError, duckdb.Error):
+        threads.connection = connection = _shared.cursor()
+    return connection

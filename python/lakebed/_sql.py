@@ -41,8 +41,16 @@ def names(columns: Columns | None) -> list[str] | None:
 
 def call(function: str, *arguments: object, **options: object) -> str:
     """Leaves out the options that are None or False."""
-    given = (f"{name(key)} := {literal(value)}" for key, value in options.items() if value is not None and value is not False)
+    given = (
+        f"{name(key)} := {literal(value)}" for key, value in options.items() if value is not None and value is not False
+    )
     return f"{function}({', '.join([*map(literal, arguments), *given])})"
+
+
+def where(condition: str | None) -> str:
+    if condition is not None and not condition.strip():
+        raise InvalidInputError("The condition is empty. Leave it out to mean every row.")
+    return "" if condition is None else f" WHERE ({condition}\n)"
 
 
 def table_text(table: Path, connection: duckdb.DuckDBPyConnection | None) -> str:

@@ -86,6 +86,6 @@ def _typed(error: duckdb.Error) -> Error:
         fields = json.loads(text[text.index("{") :])
         message = fields["exception_message"]
     except (ValueError, KeyError):
-        # DuckDB's Python layer raised it, not the engine.
-        fields, message = {}, text
+        # It arose before any statement ran.
+        fields, message = {}, text.partition("Error: ")[2] or text
     return (_BY_KIND.get(fields.get("lakebed", "")) or _BY_DUCKDB_CLASS.get(type(error), Error))(message)

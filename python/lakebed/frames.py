@@ -109,19 +109,20 @@ def write(
 
 def write_with(
     table: str, data: Any, connection: duckdb.DuckDBPyConnection | None, message: str | None, **options: object
-) -> None:
-    """Calls `lakebed_write` with the options."""
+) -> bool:
+    """Calls `lakebed_write` with the options. Returns False if the mode or the batch number left nothing to do."""
     with _engine.borrow(connection, message) as borrowed:
         source = Source(borrowed, data)
         statement = "CALL " + _sql.call("lakebed_write", table, source.query, **options)
-        for attempt in range(1, _ATTEMPTS + 1):
+        appends, attempt = options["mode"] == "append", 0
+        while True:
+            attempt += 1
             try:
                 with _engine.typed_errors():
-                    source.execute(statement)
-                return
+                    return bool(source.execute(statement, appends=appends))
             except (ConflictError, AlreadyExistsError):
                 # Writers that all find no table, or all add a column, should not have to retry by hand.
-                if attempt == _ATTEMPTS or options["mode"] != "append" or not source.can_read_again:
+                if attempt == _ATTEMPTS or not appends or not source.can_read_again:
                     raise
 
 

@@ -120,7 +120,7 @@ class Table:
 
     def delete(self, where: str | None = None, params: Parameters | None = None, *, message: str | None = None) -> int:
         """Deletes the rows that meet the condition, or all, and returns how many."""
-        return self._count(f"DELETE FROM {self._name}{_where(where)}", params, message)
+        return self._count(f"DELETE FROM {self._name}{_sql.where(where)}", params, message)
 
     def update(
         self,
@@ -147,7 +147,7 @@ class Table:
         ]
         if not assignments:
             raise InvalidInputError("update needs at least one column, in set or in values")
-        return self._count(f"UPDATE {self._name} SET {', '.join(assignments)}{_where(where)}", params, message)
+        return self._count(f"UPDATE {self._name} SET {', '.join(assignments)}{_sql.where(where)}", params, message)
 
     def merge(
         self,
@@ -182,7 +182,7 @@ class Table:
                 f"MERGE {'WITH SCHEMA EVOLUTION' if merge_schema else ''} INTO {self._name} AS target "
                 f"USING {f'({source.query})' if clauses else checked} AS source ON ({condition}\n) {clauses or _UPSERT}"
             )
-            return int(source.execute(statement, params, is_long=True)[0][0])
+            return int(source.execute(statement, params)[0][0])
 
     def restore(
         self, version: _sql.Version | None = None, *, timestamp: _sql.Time | None = None, message: str | None = None
@@ -219,7 +219,7 @@ class Table:
 
     def optimize(self, where: str | None = None, *, zorder_by: _sql.Columns | None = None) -> DuckDBPyRelation:
         """Joins small files, in the partitions that meet the condition or in all. Returns OPTIMIZE's figures."""
-        return self._run(f"OPTIMIZE {self._name}{_where(where)}{_listed(' ZORDER BY', zorder_by)}")
+        return self._run(f"OPTIMIZE {self._name}{_sql.where(where)}{_listed(' ZORDER BY', zorder_by)}")
 
     def vacuum(
         self, retain_hours: float | None = None, *, force: bool = False, dry_run: bool = False
@@ -253,11 +253,6 @@ class Table:
         """Runs the statement now, and keeps its result."""
         with _engine.borrow(self._connection or _engine.reader(), message) as connection:
             return Attendant().run(connection, lambda: connection.sql(statement).materialize())
-
-
-def _where(condition: str | None) -> str:
-    # An empty condition is a syntax error, and never all rows.
-    return "" if condition is None else f" WHERE ({condition}\n)"
 
 
 def _listed(keyword: str, columns: _sql.Columns | None) -> str:

@@ -34,10 +34,21 @@ def accept(door, port):
         threading.Thread(target=relay, args=(door.accept()[0], port), daemon=True).start()
 
 
-def main():
-    descriptor, port, *command = sys.argv[1:]
+def switch_loopback_on():
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+
+
+def without_network(*command):
+    """The command, in a network of its own that has only loopback."""
+    start = "import os, runpy, sys; runpy.run_path(sys.argv[1])['switch_loopback_on']();"
+    start += "os.execv(sys.argv[2], sys.argv[2:])"
+    return ["unshare", "--map-root-user", "--net", sys.executable, "-c", start, __file__, *command]
+
+
+def main():
+    descriptor, port, *command = sys.argv[1:]
+    switch_loopback_on()
     threading.Thread(target=accept, args=(socket.socket(fileno=int(descriptor)), int(port)), daemon=True).start()
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as server:
         sys.stdin.read()

@@ -57,6 +57,7 @@ class CsvFile {
   std::string Cells(bool with_header) const;
   std::string DataRows() const;
   void CheckNames(const std::vector<bool>& has_values) const;
+  bool MixesLineEnds() const;
 
   const ImportJob& job_;
   const ImportFile& file_;
@@ -74,7 +75,8 @@ class CsvFile {
 
 void CsvFile::ReadHead() {
   std::vector<std::string> lines;
-  const std::string whole_lines = "header = false, delim = '\x01', quote = '', strict_mode = false, columns = {line: 'VARCHAR'}";
+  const std::string whole_lines =
+      "header = false, delim = '\x01', quote = '', escape = '', strict_mode = false, columns = {line: 'VARCHAR'}";
   for (const auto& row : job_.session.Rows(Concat("FROM ", Reader(whole_lines), " LIMIT ", kLinesToLookAt))) {
     lines.push_back(row[0].IsNull() ? "" : row[0].ToString());
   }
@@ -107,8 +109,10 @@ void CsvFile::ReadHead() {
 
 std::string CsvFile::Cells(bool with_header) const {
   std::string columns;
-  for (size_t index = 0; index < names_.size(); ++index) columns += Concat(index == 0 ? "" : ", ", "c", index, ": 'VARCHAR'");
-  return Reader(Concat("header = ", !with_header && options_.names.empty(), ", delim = ", SQLString::ToString(delimiter_),
+  for (size_t index = 0; index < names_.size(); ++index)
+    columns += Concat(index == 0 ? "" : ", ", "c", index, ": 'VARCHAR'");
+  return Reader(Concat("header = ", !with_header && options_.names.empty(),
+                       ", delim = ", SQLString::ToString(delimiter_),
                        ", quote = '\"', escape = ", SQLString::ToString(options_.escape),
                        ", allow_quoted_nulls = ", quotes_all_, ", columns = {", columns, "}"));
 }
@@ -116,24 +120,28 @@ std::string CsvFile::Cells(bool with_header) const {
 // Spreadsheets write rows of bare delimiters for empty rows.
 std::string CsvFile::DataRows() const {
   std::string has_value;
-  for (size_t index = 0; index < names_.size(); ++index) has_value += Concat(index == 0 ? "" : " OR ", "c", index, " IS NOT NULL");
+  for (size_t index = 0; index < names_.size(); ++index)
+    has_value += Concat(index == 0 ? "" : " OR ", "c", index, " IS NOT NULL");
   return Concat("(FROM ", Cells(/*with_header=*/false), " WHERE ", has_value, limit_, ")");
 }
 
 void CsvFile::CheckNames(const std::vector<bool>& has_values) const {
-  constexpr const char* kAdvice = "If lines stand above the names, skip them with --skip. If there are no names, give them with --names.";
+  constexpr const char* kAdvice =
+      "If lines stand above the names, skip them with --skip. If there are no names, give them with --names.";
   for (size_t index = 0; index < names_.size(); ++index) {
     const std::string& name = names_[index];
     if (name.empty() && has_values[index]) {
-      throw Error(ErrorKind::kSchema, "Column ", index + 1, " of ", file_.name, " has no name in line ", skip_ + 1, ". ", kAdvice);
+      throw Error(ErrorKind::kInvalidInput, "Column ", index + 1, " of ", file_.name, " has no name in line ",
+                  skip_ + 1, ". ", kAdvice);
     }
     if (!options_.header && options_.names.empty() && (ShapeOfNumber(name, '.', "") || ShapeOfTime(name))) {
-      throw Error(ErrorKind::kSchema, "Line ", skip_ + 1, " of ", file_.name, " has '", name,
+      throw Error(ErrorKind::kInvalidInput, "Line ", skip_ + 1, " of ", file_.name, " has '", name,
                   "', which looks like data and not like a column's name. If it is a name, say --header. ", kAdvice);
     }
     const auto is_same = [&](const std::string& other) { return StringUtil::CIEquals(name, other); };
     if (!name.empty() && std::ranges::count_if(names_, is_same) > 1) {
-      throw Error(ErrorKind::kSchema, "Line ", skip_ + 1, " of ", file_.name, " names column ", name, " twice. ", kAdvice);
+      throw Error(ErrorKind::kInvalidInput, "Line ", skip_ + 1, " of ", file_.name, " names column ", name, " twice. ",
+                  kAdvice);
     }
   }
 }
@@ -161,7 +169,8 @@ void CsvFile::Survey(const std::function<TextColumn&(const std::string& name)>& 
         columns[index]->Add(chunk.data[index], {&file_.name, rows + 1});
       } else if (!has_values[index]) {
         const auto cells = chunk.data[index].Values<duckdb::string_t>();
-        for (duckdb::idx_t row = 0; row < chunk.size(); ++row) has_values[index] = has_values[index] || cells[row].IsValid();
+        for (duckdb::idx_t row = 0; row < chunk.size(); ++row)
+          has_values[index] = has_values[index] || cells[row].IsValid();
       }
     }
     rows += static_cast<int64_t>(chunk.size());
@@ -169,7 +178,7 @@ void CsvFile::Survey(const std::function<TextColumn&(const std::string& name)>& 
   });
   CheckNames(has_values);
   if (!options_.footer && rows > 1 && IsTotalsLabel(last_label)) {
-    throw Error(ErrorKind::kSchema, "The last row of ", file_.name, " starts with '", last_label,
+    throw Error(ErrorKind::kInvalidInput, "The last row of ", file_.name, " starts with '", last_label,
                 "', so it looks like a sum of the others. Leave it out with --footer 1, or keep it with --footer 0.");
   }
 }
@@ -178,25 +187,40 @@ std::string CsvFile::Sql() const {
   std::string select;
   for (size_t index = 0; index < columns_.size(); ++index) {
     if (columns_[index] == nullptr) continue;
-    const std::string cell = pads_fields_ && index > 0 ? Concat("nullif(ltrim(c", index, ", ' '), '')") : Concat("c", index);
+    const std::string cell =
+        pads_fields_ && index > 0 ? Concat("nullif(ltrim(c", index, ", ' '), '')") : Concat("c", index);
     select += Concat(select.empty() ? "" : ", ", columns_[index]->Sql(cell), " AS ",
                      SQLQuotedIdentifier::ToString(columns_[index]->name()));
   }
   return Concat("SELECT ", select, " FROM ", DataRows());
 }
 
-void CsvFile::Explain(const std::exception& exception) const {
+bool CsvFile::MixesLineEnds() const {
   constexpr int64_t kLargestInspected = int64_t{256} << 20;
-  std::string complaint = ReaderComplaint(exception);
-  const auto mixed = job_.session.Rows(
-      Concat("SELECT try(contains(decode(content), e'\\r\\n') AND regexp_matches(decode(content), e'[^\\r]\\n')) FROM "
-             "read_blob(", file_.sql, ") WHERE size < ", kLargestInspected));
-  if (!mixed.empty() && mixed[0][0] == Value::BOOLEAN(true)) {
-    complaint = "Some lines end with CR LF and others with LF. Save the file with one kind of line end.\n" + complaint;
+  return !job_.session
+              .Rows(Concat("SELECT 1 FROM (SELECT try(decode(content)) AS text FROM read_blob(", file_.sql,
+                           ") WHERE size < ", kLargestInspected,
+                           R"() WHERE contains(text, e'\r\n') AND regexp_matches(text, '[^\r]\n'))"))
+              .empty();
+}
+
+void CsvFile::Explain(const std::exception& exception) const {
+  const std::string complaint = ReaderComplaint(exception);
+  const auto says = [&](const char* words) { return complaint.find(words) != std::string::npos; };
+  const auto lines = StringUtil::Split(complaint, '\n');
+  const char* advice =
+      "Every line must have as many fields as the line of column names. See --skip for lines above "
+      "that one, and --delimiter.";
+  if (says("unicode") || says("encod")) {
+    advice = "Name the file's encoding with --encoding, or save it as UTF-8.";
+  } else if (says("quote")) {
+    advice = "A quote is left open, or is not doubled inside quotes. If another mark stands before it, see --escape.";
+  } else if (std::ranges::any_of(lines, [](const std::string& line) { return Trimmed(line) == "Original Line:"; })) {
+    advice = "That line holds only spaces. Remove it.";
+  } else if (MixesLineEnds()) {
+    advice = "Some lines end with CR LF and others with LF. Save the file with one kind of line end.";
   }
-  throw Error(ErrorKind::kInvalidInput, "Cannot read ", file_.name, " as CSV: ", complaint,
-              "\nEvery line must have as many fields as the line of column names. See --skip for lines above that one, "
-              "--delimiter, --escape and --encoding.");
+  throw Error(ErrorKind::kInvalidInput, "Cannot read ", file_.name, " as CSV: ", complaint, "\n", advice);
 }
 
 }  // namespace
@@ -224,8 +248,9 @@ std::string CsvQuery(const ImportJob& job) {
   while (queries.size() > 1) {
     std::deque<std::string> pairs;
     for (size_t index = 0; index < queries.size(); index += 2) {
-      pairs.push_back(index + 1 < queries.size() ? Concat("(", queries[index], ") UNION ALL BY NAME (", queries[index + 1], ")")
-                                                 : queries[index]);
+      pairs.push_back(index + 1 < queries.size()
+                          ? Concat("(", queries[index], ") UNION ALL BY NAME (", queries[index + 1], ")")
+                          : queries[index]);
     }
     queries = std::move(pairs);
   }

@@ -53,9 +53,10 @@ std::vector<Field> JsonColumns(const ImportJob& job) {
                                           "map_inference_threshold = -1, field_appearance_threshold = 0, "
                                           "hive_partitioning = false) LIMIT 0"));
   } catch (const duckdb::Exception& exception) {
-    throw Error(ErrorKind::kInvalidInput, ReaderComplaint(exception),
-                "\nA JSON file must be UTF-8 and hold an array of objects, or objects one after the other, with nothing "
-                "around them and no comments.");
+    throw Error(
+        ErrorKind::kInvalidInput, ReaderComplaint(exception),
+        "\nA JSON file must be UTF-8 and hold an array of objects, or objects one after the other, with nothing "
+        "around them and no comments or trailing commas.");
   }
 }
 
@@ -72,7 +73,10 @@ std::string ReaderComplaint(const std::exception& exception) {
   const duckdb::ErrorData error(exception);
   if (error.Type() == duckdb::ExceptionType::INTERRUPT) error.Throw();
   std::string text = error.RawMessage();
-  for (const char* advice : {"\nPossible ", "\n\n", "\nTry "}) text = text.substr(0, text.find(advice));
+  for (const char* advice : {"\nPossible ", "\n\n  file = ", "\n\nLINE ", "\nTry "}) {
+    text = text.substr(0, text.find(advice));
+  }
+  duckdb::StringUtil::RTrim(text);
   return text;
 }
 
@@ -84,7 +88,8 @@ std::string JsonQuery(const ImportJob& job) {
   for (const Field& field : JsonColumns(job)) {
     const std::optional<LogicalType> wanted = job.wanted(field.name);
     if (field.type.IsJSONType() && !wanted && job.options.nulls.empty()) {
-      throw Error(ErrorKind::kSchema, "Key ", field.name, " has values of several types, such as numbers and text. ",
+      throw Error(ErrorKind::kInvalidInput, "Key ", field.name,
+                  " has values of several types, such as numbers and text. ",
                   "Correct them, name what stands for NULL with --null, or keep all as text with --type ",
                   duckdb::SQLString::ToString(field.name + "=VARCHAR"), ".");
     }
@@ -96,16 +101,19 @@ std::string JsonQuery(const ImportJob& job) {
       text_names += (text_names.empty() ? "" : ", ") + name;
     } else if (wanted && !type.IsNested()) {
       const bool as_text = wanted == LogicalType::VARCHAR;
-      select += Concat(", ", as_text ? name + "::VARCHAR" : ExactCastSql(name, *wanted, field.name, job.options), " AS ", name);
+      select += Concat(", ", as_text ? name + "::VARCHAR" : ExactCastSql(name, *wanted, field.name, job.options),
+                       " AS ", name);
     }
   }
   const auto reader = [&](const std::string& files) {
-    return Concat("read_json(", files, ", records = true, format = 'auto', hive_partitioning = false, columns = {", types, "})");
+    return Concat("read_json(", files, ", records = true, format = 'auto', hive_partitioning = false, columns = {",
+                  types, "})");
   };
   for (const ImportFile& file : texts.empty() ? std::span<const ImportFile>() : job.files) {
     int64_t first_row = 1;
     VisitQuery(job.session, Concat("SELECT ", text_names, " FROM ", reader(file.sql)), [&](duckdb::DataChunk& rows) {
-      for (size_t column = 0; column < texts.size(); ++column) texts[column].Add(rows.data[column], {&file.name, first_row});
+      for (size_t column = 0; column < texts.size(); ++column)
+        texts[column].Add(rows.data[column], {&file.name, first_row});
       first_row += static_cast<int64_t>(rows.size());
     });
   }
@@ -124,7 +132,8 @@ std::string ParquetQuery(const ImportJob& job) {
     const std::string name = duckdb::SQLQuotedIdentifier::ToString(field.name);
     const std::optional<LogicalType> wanted = job.wanted(field.name);
     const bool casts = wanted && wanted != field.type && !field.type.IsNested();
-    select += Concat(select.empty() ? "" : ", ", casts ? ExactCastSql(name, *wanted, field.name, job.options) : name, " AS ", name);
+    select += Concat(select.empty() ? "" : ", ", casts ? ExactCastSql(name, *wanted, field.name, job.options) : name,
+                     " AS ", name);
   }
   return Concat("SELECT ", select, " FROM ", rows);
 }

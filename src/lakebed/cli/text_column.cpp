@@ -79,7 +79,8 @@ void TextColumn::Add(const duckdb::Vector& texts, CellPlace first) {
   if (wanted_ == LogicalType::VARCHAR) return;
   const auto values = texts.Values<duckdb::string_t>();
   for (duckdb::idx_t row = 0; row < texts.size(); ++row, ++first.row) {
-    if (const auto cell = values[row]; cell.IsValid()) AddOne({cell.GetValue().GetData(), cell.GetValue().GetSize()}, first);
+    if (const auto cell = values[row]; cell.IsValid())
+      AddOne({cell.GetValue().GetData(), cell.GetValue().GetSize()}, first);
   }
 }
 
@@ -104,8 +105,8 @@ int64_t TextColumn::Count(std::initializer_list<Kind> kinds) const {
 }
 
 void TextColumn::Refuse(const Tally& found, const std::string& problem, const std::string& advice) const {
-  throw Error(ErrorKind::kSchema, "Column ", name_, " has '", found.value, "' in data row ", found.place.row, " of ",
-              *found.place.file, ", which ", problem, ". ", advice,
+  throw Error(ErrorKind::kInvalidInput, "Column ", name_, " has '", found.value, "' in data row ", found.place.row,
+              " of ", *found.place.file, ", which ", problem, ". ", advice,
               wanted_ ? "." : ", or keep the column as text with --type " + SQLString(name_ + "=VARCHAR") + ".");
 }
 
@@ -140,7 +141,8 @@ std::string TextColumn::NumberSql(const std::string& text) const {
 
 std::string TextColumn::TimeSql(const std::string& text) const {
   RequireOnly({kLocalTime, kInstant}, "date or time like 2026-06-01 12:00:00");
-  const bool wants_zone = wanted_ && (wanted_->id() == LogicalTypeId::TIMESTAMP_TZ || wanted_->id() == LogicalTypeId::TIMESTAMP_TZ_NS);
+  const bool wants_zone =
+      wanted_ && (wanted_->id() == LogicalTypeId::TIMESTAMP_TZ || wanted_->id() == LogicalTypeId::TIMESTAMP_TZ_NS);
   const bool has_zone = Count({kInstant}) > 0;
   if (options_.time_zone.empty() && (has_zone || wants_zone) && Count({kLocalTime}) > 0) {
     Refuse(tallies_[kLocalTime], "has no time zone, though the column does", "Name one, as in --time-zone UTC");
@@ -159,7 +161,8 @@ std::string TextColumn::TimeSql(const std::string& text) const {
 std::string TextColumn::Sql(const std::string& text) const {
   const std::string trimmed = "trim(" + text + ", ' \t')";
   const auto unless_null = [&](const std::string& value) {
-    return options_.nulls.empty() ? value : Concat("if(", trimmed, " IN ", ListSql(options_.nulls), ", NULL, ", value, ")");
+    return options_.nulls.empty() ? value
+                                  : Concat("if(", trimmed, " IN ", ListSql(options_.nulls), ", NULL, ", value, ")");
   };
   const std::string cell = unless_null("nullif(" + trimmed + ", '')");
   if (wanted_ == LogicalType::VARCHAR) return unless_null(text);

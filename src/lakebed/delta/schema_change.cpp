@@ -17,10 +17,10 @@ std::optional<LogicalType> DeltaType(const LogicalType& type) {
   return TypeName(type) ? std::optional(type) : std::nullopt;
 }
 
-void FitField(Field& field, const Schema* current) {
+void FitField(Field& field, const Schema* current, const std::string& parent = "") {
   const Field* before = current != nullptr && field.id != kNewField ? current->Find(field.id) : nullptr;
   const auto refuse = [&](std::string_view problem) {
-    throw Error(ErrorKind::kSchema, "Column \"", field.name, "\" ", problem);
+    throw Error(ErrorKind::kSchema, "Column \"", parent, field.name, "\" ", problem);
   };
   if (field.type.id() == LogicalTypeId::SQLNULL && before == nullptr) {
     refuse("has no type, because it is always NULL. Cast it to one.");
@@ -38,7 +38,7 @@ void FitField(Field& field, const Schema* current) {
   }
   field.write_default = Value();
   field.fixed_length.reset();
-  for (Field& child : field.children) FitField(child, current);
+  for (Field& child : field.children) FitField(child, current, parent + field.name + ".");
 }
 
 // Whether a stored Spark SQL expression has the name outside its strings. It may be another column's, or a keyword.

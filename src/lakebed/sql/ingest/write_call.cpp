@@ -40,7 +40,7 @@ void ExpectWrite(duckdb::PlannerExtensionInput& input, duckdb::SQLStatement& sta
           kWriteFunction;
 }
 
-// Stands for a write of no rows, which it remains if there is nothing to do.
+// Stands for a result without even a count, which it remains if there is nothing to do.
 duckdb::unique_ptr<duckdb::TableRef> NoteWrite(duckdb::ClientContext& context, const Arguments& arguments) {
   PendingWrite& pending = PendingWrite::Get(context);
   if (!std::exchange(pending.is_expected, false)) {
@@ -51,6 +51,7 @@ duckdb::unique_ptr<duckdb::TableRef> NoteWrite(duckdb::ClientContext& context, c
   select->select_list.push_back(duckdb::ConstantExpression::FromValue(Value::BIGINT(0)));
   select->select_list.back()->SetAlias("Count");
   select->from_table = duckdb::make_uniq<duckdb::EmptyTableRef>();
+  select->where_clause = duckdb::ConstantExpression::FromValue(Value::BOOLEAN(false));
   return SubqueryOf(std::move(select));
 }
 

@@ -1,0 +1,151 @@
+"""The session, its settings, and what its data frames gain over DuckDB's."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import duckdb
+from duckdb.experimental.spark import context, sql
+from duckdb.experimental.spark.sql import DataFrame, dataframe
+
+from lakebed import _engine, _sql
+from lakebed.connection import connect
+from lakebed.errors import NotFoundError, UnsupportedError
+from lakebed.spark.reader import DataFrameReader
+from lakebed.spark.writer import DataFrameWriter
+
+_CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(?!spark_catalog$)([^.]+)")
+
+
+class _Context(context.SparkContext):
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def setLogLevel(self, logLevel: str) -> None:
+        """There is no log."""
+
+
+class RuntimeConfig(sql.RuntimeConfig):
+    """Keeps every setting. Those that only tune Spark have no effect."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        super().__init__(connection)
+        self._values: dict[str, str] = {}
+
+    def set(self, key: str, value: object) -> None:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        if key == "spark.sql.session.timeZone":
+            self._connection.execute(f"SET TimeZone = {_sql.literal(text)}")
+        self._values[key] = text
+
+    def get(self, key: str, default: Any = ...) -> Any:
+        return self._values[key] if default is ... else self._values.get(key, default)
+
+    def unset(self, key: str) -> None:
+        if key == "spark.sql.session.timeZone":
+            self._connection.execute("RESET TimeZone")
+        self._values.pop(key, None)
+
+
+class Catalog(sql.Catalog):
+    def tableExists(self, tableName: str) -> bool:
+        try:
+            _engine.relation(f"FROM {_sql.call('lakebed_read', tableName)}", self._session.conn)
+        except NotFoundError:
+            return False
+        return True
+
+
+class SparkSession(sql.SparkSession):
+    """A session on the warehouse in `spark.sql.warehouse.dir`, or else on that of `lakebed.connect()`."""
+
+    _active: ClassVar["SparkSession | None"] = None
+
+    def __init__(self, warehouse: _sql.Path | None = None) -> None:
+        connection = connect(warehouse)
+        connection.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")
+        super().__init__(_Context(connection))
+        self._conf: RuntimeConfig = RuntimeConfig(connection)
+
+    class Builder(sql.SparkSession.Builder):
+        def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+            self._settings = dict(settings or {})
+
+        def config(
+            self, key: str | None = None, value: Any = None, conf: Any = None, *, map: Mapping[str, Any] | None = None
+        ) -> "SparkSession.Builder":
+            given = map or (dict(conf.getAll()) if conf is not None else {str(key): value})
+            return SparkSession.Builder({**self._settings, **given})
+
+        def getOrCreate(self) -> "SparkSession":
+            session = SparkSession._active or SparkSession(self._settings.get("spark.sql.warehouse.dir"))
+            for key, value in self._settings.items():
+                session.conf.set(key, value)
+            for key in self._settings:
+                if catalog := _CATALOG_SETTING.fullmatch(key):
+                    session._attach(catalog[1])
+            SparkSession._active = session
+            return session
+
+    builder = Builder()
+
+    @property
+    def conf(self) -> RuntimeConfig:
+        return self._conf
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self)
+
+    @property
+    def read(self) -> DataFrameReader:  # type: ignore[override]
+        return DataFrameReader(self)
+
+    def sql(self, sqlQuery: str, args: Sequence[object] | None = None) -> DataFrame:  # type: ignore[override]
+        """Runs a statement in Lakebed's SQL. `args` are the values of its `?` marks."""
+        relation = self.conn.sql(sqlQuery, params=args)
+        if relation is None or relation._return_type == "nothing":
+            relation = self.conn.sql("SELECT '' AS result LIMIT 0")
+        elif relation._return_type == "changed_rows":
+            relation = relation.select("#1 AS num_affected_rows")
+        return self._frame(relation)
+
+    def stop(self) -> None:
+        if SparkSession._active is self:
+            SparkSession._active = None
+        super().stop()
+
+    def _frame(self, relation: duckdb.DuckDBPyRelation) -> DataFrame:
+        return dataframe._source_frame(relation, self)
+
+    def _attach(self, name: str) -> None:
+        """Opens one of Spark's Iceberg catalogs."""
+        kind, uri, warehouse = (
+            self.conf.get(f"spark.sql.catalog.{name}.{key}", None) for key in ("type", "uri", "warehouse")
+        )
+        if kind not in ("hadoop", "rest") or not (warehouse if kind == "hadoop" else uri):
+            raise UnsupportedError(
+                f"Catalog {name} needs the type hadoop and a warehouse, or rest and a uri. "
+                "For any other, leave its settings out and run ATTACH with spark.sql."
+            )
+        address, option = (
+            (warehouse, "") if kind == "hadoop" else (uri, warehouse and f", WAREHOUSE {_sql.literal(warehouse)}")
+        )
+        self.conn.execute(
+            f"ATTACH IF NOT EXISTS {_sql.literal(address)} AS {_sql.name(name)} (TYPE lakebed{option or ''})"
+        )
+
+    def _format_of_catalog(self, table: str) -> str | None:
+        catalog, dot, _ = table.partition(".")
+        return "iceberg" if dot and self.conf.get(f"spark.sql.catalog.{catalog.strip('`')}.type", None) else None
+
+
+def _writer(frame: DataFrame) -> object:
+    session = frame.session
+    return DataFrameWriter(frame, session) if isinstance(session, SparkSession) else sql.DataFrameWriter(frame)
+
+
+# DuckDB's operations all return its own class, so a subclass would be lost at the first one.
+DataFrame.write = property(_writer)  # type: ignore[assignment, method-assign]
+# Scripts call these before a write to size its files, which Lakebed does itself.
+DataFrame.repartition = DataFrame.coalesce = lambda frame, *_: frame  # type: ignore[attr-defined]
