@@ -69,3 +69,18 @@ def try_without_privileges(pipe, warehouse, statement):
     version_3_for_this_thread = (ctypes.c_uint32 * 2)(0x20080522, 0)
     assert ctypes.CDLL(None).capset(version_3_for_this_thread, (ctypes.c_uint32 * 6)()) == 0
     try_statement(pipe, warehouse, statement)
+
+
+def read_slowly(pipe, warehouse, query):
+    """Sends "reading" after the first row, waits for a word, and then sends the number of rows or the error. It stays
+    connected until it is killed."""
+    con = _connect(warehouse)
+    result = con.execute(query)
+    count = len(result.fetchmany(1))
+    pipe.send("reading")
+    pipe.recv()
+    try:
+        pipe.send(count + len(result.fetchall()))
+    except duckdb.Error as error:
+        pipe.send(str(error))
+    pipe.recv()

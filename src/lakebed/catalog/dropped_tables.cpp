@@ -10,6 +10,7 @@
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/table/horizon.hpp"
 
 namespace lakebed {
 namespace {
@@ -66,15 +67,15 @@ std::vector<std::string> ArchivedPaths(Storage& storage, const std::string& root
 }
 
 // For a file of a log or of `_lakebed/`, the folder of its table with a final slash; empty for the outermost table.
-std::optional<std::string> FolderOfBookkeeping(const std::string& name) {
-  const std::string path = "/" + name;
-  size_t start = path.find(Concat("/", kOwnFolder, "/"));
+std::optional<std::string> FolderOfBookkeeping(std::string_view name) {
+  const std::string path = "/" + std::string(name);
+  size_t start = path.find("/" + std::string(kOwnFolder) + "/");
   for (const FormatKind& kind : AllFormats()) {
     if (kind.is_log_file(NameOf(path))) {
-      start = std::min(start, path.find(Concat("/", kind.log_folder, "/")));
+      start = std::min(start, path.find("/" + std::string(kind.log_folder) + "/"));
     }
   }
-  return start == std::string::npos ? std::nullopt : std::optional(name.substr(0, start));
+  return start == std::string::npos ? std::nullopt : std::optional(path.substr(1, start));
 }
 
 }  // namespace
@@ -89,25 +90,35 @@ std::set<std::string> FilesOfDroppedTables(Runtime& runtime, const std::string& 
   return paths;
 }
 
-std::vector<std::string> OwnFiles(Runtime& runtime, const std::string& table_root) {
-  std::vector<std::string> names = FilesUnder(runtime.storage(), table_root);
+std::vector<FileInfo> ListOwnFiles(Runtime& runtime, const std::string& table_root) {
+  const auto name_of = [&](const FileInfo& file) { return std::string_view(file.path).substr(table_root.size() + 1); };
+  std::vector<FileInfo> files;
   std::set<std::string, std::less<>> nested;
-  std::erase_if(names, [&](const std::string& name) {
-    const std::optional<std::string> folder = FolderOfBookkeeping(name);
-    if (folder && !folder->empty()) {
+  runtime.storage().List(table_root, {.recursive = true, .with_info = false}, [&](FileInfo file) {
+    const std::optional<std::string> folder = FolderOfBookkeeping(name_of(file));
+    if (!folder) {
+      files.push_back(std::move(file));
+    } else if (!folder->empty()) {
       nested.insert(*folder);
     }
-    return folder.has_value();
   });
   const std::set<std::string> dropped = FilesOfDroppedTables(runtime, table_root);
-  std::erase_if(names, [&](std::string_view name) {
+  std::erase_if(files, [&](const FileInfo& file) {
+    const std::string_view name = name_of(file);
     for (size_t slash = name.find('/'); slash != std::string_view::npos; slash = name.find('/', slash + 1)) {
       if (nested.contains(name.substr(0, slash + 1))) {
         return true;
       }
     }
-    return dropped.contains(JoinPath(table_root, name));
+    return dropped.contains(file.path);
   });
+  return files;
+}
+
+std::vector<std::string> OwnFiles(Runtime& runtime, const std::string& table_root) {
+  std::vector<std::string> names;
+  for (const FileInfo& file : ListOwnFiles(runtime, table_root))
+    names.push_back(file.path.substr(table_root.size() + 1));
   return names;
 }
 
@@ -245,6 +256,7 @@ void DroppedTables::Purge(const DropRecord& record) {
   if (record.in_folder && !record.keeps_files && Read(record.id)) {
     DeleteDurably(storage_, UnusedFiles(record));
     DeleteArchive(record.id);
+    DeleteHorizon(storage_, root_, record.table_id);
   }
   // Where writers take no turns, one that is slow may yet ask `WasDroppedBefore`.
   if (record.in_folder && storage_.IsRemote(root_) && runtime_.Now() - TimeOfDrop(record.id) < kUndropWindow) return;

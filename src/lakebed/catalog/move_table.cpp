@@ -7,6 +7,8 @@
 #include "lakebed/catalog/files.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/table/horizon.hpp"
+#include "lakebed/table/lease_record.hpp"
 
 namespace lakebed {
 namespace {
@@ -53,7 +55,14 @@ void MoveTable(Runtime& runtime, const FormatKind& kind, const std::string& from
   if (!head) {
     throw Error(ErrorKind::kNotFound, "The table at ", from, " was dropped or renamed meanwhile.");
   }
+  const LeaseSurvey leases = ReadLeases(runtime, from, /*may_write=*/false);
+  if (leases.in_force != Protection()) {
+    throw Error(ErrorKind::kConflict, "The table at ", from,
+                " cannot be renamed while a query or transaction is using it. Try again when that has ended.");
+  }
   CheckFilesCanMove(runtime, *head, from, to);
+  const std::string& id = head->metadata().id;
+  if (const Version horizon = ReadHorizon(storage, from, id); horizon > 0) RaiseHorizon(storage, to, id, horizon);
   std::set<std::string> linked;
   LinkOwnFiles(runtime, from, to, linked);
   storage.RemoveEmptyDirectories(JoinPath(to, kind.log_folder));
@@ -70,6 +79,7 @@ void MoveTable(Runtime& runtime, const FormatKind& kind, const std::string& from
     }
   }
   DeleteFiles(storage, from, {linked.begin(), linked.end()});
+  DeleteHorizon(storage, from, id);
   storage.RemoveEmptyDirectories(from);
 }
 

@@ -144,6 +144,10 @@ void Checkpoint::VisitAdds(Order order, const BatchVisitor& visit) const {
   if (keeps && bytes <= kMostKeptBytes) kept_ = std::move(adds);
 }
 
+void Checkpoint::ReadWhole() const {
+  for (const bool removes : {false, true}) VisitStored(removes, Order::kAny, [](auto, auto) {});
+}
+
 void Checkpoint::VisitStored(bool removes, Order order, const BatchVisitor& visit) const {
   VisitInBatches(removes ? json_removes_ : json_adds_, 0, visit);
   const auto visit_file = [&](size_t index) { VisitParquet(index, removes, order, visit); };

@@ -37,11 +37,15 @@ class Checkpoint {
   Version version() const { return version_; }
   const std::string& path() const { return path_; }
   const TableState& state() const { return state_; }
+  // Its parts and sidecars.
+  const std::vector<FileInfo>& parquet_files() const { return parquet_files_; }
   // About how many actions it has.
   int64_t EstimatedSize() const;
 
   void VisitAdds(Order order, const BatchVisitor& visit) const;
   void VisitRemoves(const BatchVisitor& visit) const { VisitStored(true, Order::kLog, visit); }
+  // Throws kCorrupt unless every action can be read.
+  void ReadWhole() const;
 
  private:
   using KeptAdds = std::map<BatchPosition, FileActionList>;
@@ -53,7 +57,6 @@ class Checkpoint {
   Version version_;
   std::string path_;
   TableState state_;
-  // Parts and sidecars.
   std::vector<FileInfo> parquet_files_;
   // Those of a checkpoint in JSON.
   FileActionList json_adds_;

@@ -1,5 +1,6 @@
 #include "lakebed/delta/delta.hpp"
 
+#include <atomic>
 #include <utility>
 
 #include "lakebed/delta/admit.hpp"
@@ -8,14 +9,18 @@
 #include "lakebed/delta/compare.hpp"
 #include "lakebed/delta/file_lister.hpp"
 #include "lakebed/delta/history.hpp"
+#include "lakebed/delta/inventory.hpp"
 #include "lakebed/delta/log.hpp"
+#include "lakebed/delta/log_trimmer.hpp"
 #include "lakebed/delta/metadata_tables.hpp"
 #include "lakebed/delta/replay.hpp"
+#include "lakebed/delta/symlink_manifest.hpp"
 #include "lakebed/delta/values.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/text.hpp"
 #include "lakebed/storage/partition_path.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/table/horizon.hpp"
 
 namespace lakebed::delta {
 namespace {
@@ -141,13 +146,38 @@ class DeltaFormat : public Format {
     const Version version = *commit.version;
     if (commit.wants_checkpoint) {
       WriteCheckpoint(*log_.AtVersion(version));
+      TrimLogIfDue();
     } else if (version > 0 && version % kCompactionInterval == 0) {
       WriteCompaction(*log_.AtVersion(version));
     }
   }
 
+  std::unique_ptr<Inventory> TakeInventory(const InventoryRequest& request) override {
+    return delta::TakeInventory(log_, request);
+  }
+
+  std::optional<std::string> WhatOutlived(const Snapshot& version) override {
+    if (version.ordinal() >= ReadHorizon(folder().storage(), root(), version.metadata().id)) return std::nullopt;
+    return log_.ReadableRange(*log_.ExistingHead());
+  }
+
+  void WriteSymlinkManifest(const Snapshot& snapshot) override {
+    delta::WriteSymlinkManifest(DeltaSnapshot::Of(snapshot));
+  }
+
  private:
   const LogFolder& folder() const { return log_.folder(); }
+
+  // It lists the log, so it waits until a good share of that can have expired.
+  void TrimLogIfDue() {
+    constexpr int64_t kTrimsPerRetention = 30;
+    const DeltaSnapshotPtr head = log_.ExistingHead();
+    const std::optional<Millis> retention = LogRetentionOf(head->metadata());
+    const Millis now = folder().runtime().Now();
+    if (!retention || now - last_trim_ < *retention / kTrimsPerRetention) return;
+    last_trim_ = now;
+    TrimLog(*head);
+  }
 
   // A writer that stalls just before it publishes may wake up in the log of a new table at the same path.
   bool WithdrawFromOtherTable(const DeltaCommit& commit) const {
@@ -159,6 +189,7 @@ class DeltaFormat : public Format {
   }
 
   Log log_;
+  std::atomic<Millis> last_trim_ = 0;
 };
 
 }  // namespace

@@ -26,37 +26,6 @@ std::vector<Millis> RisingFileTimes(const LogFolder& folder, Version first, Vers
   return times;
 }
 
-// Tells the times of versions, best when asked from newer to older.
-class CommitClock {
- public:
-  explicit CommitClock(const DeltaSnapshot& head) : head_(head), first_stamped_(FirstStampedVersion(head)) {}
-
-  Millis Of(Version version, const Commit* commit) {
-    if (version >= first_stamped_) {
-      if (commit != nullptr && commit->commit_timestamp) return *commit->commit_timestamp;
-      return head_.folder().storage().Stat(head_.folder().CommitPath(version)).value_or(FileInfo{}).modified;
-    }
-    const bool remembers_enough = first_ == 0 || version - first_ >= kClockMemory / 2;
-    if (version < first_ || version - first_ >= std::ssize(times_) || !remembers_enough) {
-      first_ = std::max<Version>(0, version - kClockMemory);
-      times_ = RisingFileTimes(head_.folder(), first_, version);
-    }
-    return times_[version - first_];
-  }
-
-  CommitRecord RecordOf(const Commit& commit) {
-    CommitRecord record = commit.record;
-    record.timestamp = Of(record.version, &commit);
-    return record;
-  }
-
- private:
-  const DeltaSnapshot& head_;
-  Version first_stamped_;
-  Version first_ = 0;
-  std::vector<Millis> times_;
-};
-
 // Narrows (`before`, `after`), of which the first is not later than the time and the second is, to `width` versions.
 void Bisect(Version& before, Version& after, Version width, const std::function<bool(Version)>& is_later) {
   while (after - before > width) {
@@ -66,6 +35,27 @@ void Bisect(Version& before, Version& after, Version width, const std::function<
 }
 
 }  // namespace
+
+CommitClock::CommitClock(const DeltaSnapshot& head) : head_(head), first_stamped_(FirstStampedVersion(head)) {}
+
+Millis CommitClock::Of(Version version, const Commit* commit) {
+  if (version >= first_stamped_) {
+    if (commit != nullptr && commit->commit_timestamp) return *commit->commit_timestamp;
+    return head_.folder().storage().Stat(head_.folder().CommitPath(version)).value_or(FileInfo{}).modified;
+  }
+  const bool remembers_enough = first_ == 0 || version - first_ >= kClockMemory / 2;
+  if (version < first_ || version - first_ >= std::ssize(times_) || !remembers_enough) {
+    first_ = std::max<Version>(0, version - kClockMemory);
+    times_ = RisingFileTimes(head_.folder(), first_, version);
+  }
+  return times_[version - first_];
+}
+
+CommitRecord CommitClock::RecordOf(const Commit& commit) {
+  CommitRecord record = commit.record;
+  record.timestamp = Of(record.version, &commit);
+  return record;
+}
 
 Millis TimeOf(const DeltaSnapshot& head, Version version) {
   const CommitPtr commit = version >= FirstStampedVersion(head) ? head.ReadCommit(version) : nullptr;

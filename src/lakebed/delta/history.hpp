@@ -10,6 +10,22 @@
 // `head` has them on. Otherwise it is its file's, raised where needed to be later than the version before.
 namespace lakebed::delta {
 
+// Tells the times of versions, best when asked from newer to older.
+class CommitClock {
+ public:
+  explicit CommitClock(const DeltaSnapshot& head);
+
+  // `commit` may be null.
+  Millis Of(Version version, const Commit* commit);
+  CommitRecord RecordOf(const Commit& commit);
+
+ private:
+  const DeltaSnapshot& head_;
+  Version first_stamped_;
+  Version first_ = 0;
+  std::vector<Millis> times_;
+};
+
 // The newest version whose commit is still there and is not later than `time`.
 std::optional<Version> VersionAt(const DeltaSnapshot& head, Millis time);
 Millis TimeOf(const DeltaSnapshot& head, Version version);

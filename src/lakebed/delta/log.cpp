@@ -7,6 +7,7 @@
 #include "lakebed/delta/history.hpp"
 #include "lakebed/delta/replay.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/table/horizon.hpp"
 
 namespace lakebed::delta {
 namespace {
@@ -79,14 +80,14 @@ DeltaSnapshotPtr Log::ExistingHead() {
 
 DeltaSnapshotPtr Log::AtVersion(Version version) {
   const DeltaSnapshotPtr head = ExistingHead();
-  if (DeltaSnapshotPtr snapshot = Load(head, version)) return snapshot;
+  if (DeltaSnapshotPtr snapshot = LoadUnlessTrimmed(head, version)) return snapshot;
   throw Error(ErrorKind::kVersionNotFound, "The table at ", folder_.root(), " has no version ", version, ". ",
               ReadableRange(*head));
 }
 
 DeltaSnapshotPtr Log::AtTime(Millis time) {
   const DeltaSnapshotPtr head = ExistingHead();
-  if (DeltaSnapshotPtr snapshot = Load(head, VersionAt(*head, time).value_or(-1))) return snapshot;
+  if (DeltaSnapshotPtr snapshot = LoadUnlessTrimmed(head, VersionAt(*head, time).value_or(-1))) return snapshot;
   throw Error(ErrorKind::kVersionNotFound, "The table at ", folder_.root(), " has no version as of ", TimeText(time),
               ". ", ReadableRange(*head));
 }
@@ -122,6 +123,18 @@ LogSurvey Log::SurveyBefore(const DeltaSnapshot& head, Version version, Version 
   return folder_.List(floor + 1);
 }
 
+// A clean-up that is under way leaves what looks like damage.
+DeltaSnapshotPtr Log::LoadUnlessTrimmed(const DeltaSnapshotPtr& head, Version version) {
+  try {
+    return Load(head, version);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    if (version < ReadHorizon(folder_.storage(), folder_.root(), head->metadata().id)) return nullptr;
+  }
+  // The files that it was to be built from may have given way to a later checkpoint.
+  return Load(ExistingHead(), version);
+}
+
 DeltaSnapshotPtr Log::Load(const DeltaSnapshotPtr& head, Version version) {
   if (version == head->ordinal()) return head;
   if (version < 0 || version > head->ordinal()) return nullptr;
@@ -153,6 +166,8 @@ std::string Log::ReadableRange(const DeltaSnapshot& head) const {
     const LogSurvey survey = folder_.List(oldest - 1);
     oldest = survey.checkpoints.empty() ? head.ordinal() : survey.checkpoints.begin()->first;
   }
+  oldest = std::clamp(ReadHorizon(folder_.storage(), folder_.root(), head.metadata().id), oldest,
+                      std::max(oldest, head.ordinal()));
   return Concat("Versions ", oldest, " to ", head.ordinal(), " can be read, committed from ",
                 TimeText(TimeOf(head, oldest)), " to ", TimeText(TimeOf(head, head.ordinal())), ".");
 }

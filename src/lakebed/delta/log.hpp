@@ -18,19 +18,23 @@ class Log {
 
   // Null when there is no table.
   DeltaSnapshotPtr Latest();
+  // Throws kNotFound when there is none.
+  DeltaSnapshotPtr ExistingHead();
   // Both throw kVersionNotFound.
   DeltaSnapshotPtr AtVersion(Version version);
   DeltaSnapshotPtr AtTime(Millis time);
 
+  // A sentence that names them.
+  std::string ReadableRange(const DeltaSnapshot& head) const;
+
  private:
-  DeltaSnapshotPtr ExistingHead();
   DeltaSnapshotPtr Advance(const DeltaSnapshotPtr& known) const;
   DeltaSnapshotPtr LoadNewest(const LogSurvey& survey) const;
   // Null when the log no longer reaches back that far.
   DeltaSnapshotPtr Load(const DeltaSnapshotPtr& head, Version version);
+  DeltaSnapshotPtr LoadUnlessTrimmed(const DeltaSnapshotPtr& head, Version version);
   DeltaSnapshotPtr NearestLoaded(Version version);
   LogSurvey SurveyBefore(const DeltaSnapshot& head, Version version, Version floor) const;
-  std::string ReadableRange(const DeltaSnapshot& head) const;
 
   LogFolder folder_;
   // Never held while the store is at work.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lakebed/iceberg/batches.hpp"
+#include "lakebed/iceberg/expiry.hpp"
 #include "lakebed/iceberg/history.hpp"
 #include "lakebed/iceberg/manifest_rewrite.hpp"
 #include "lakebed/iceberg/metadata_edits.hpp"
@@ -16,6 +17,10 @@
 
 namespace lakebed::iceberg {
 namespace {
+
+bool AsksFor(const Change& change, Maintenance::Action action) {
+  return change.maintenance && change.maintenance->action == action;
+}
 
 // Adds one snapshot to the next metadata file, and makes it the head of a branch.
 class SnapshotMaker {
@@ -38,7 +43,7 @@ class SnapshotMaker {
     commit_.deletes = AddDeletes(files_, change_.deletions, previous ? previous->deletes : nullptr);
     ManifestList carried = LiveManifestsOf(files_, *files_.table().manifests.ListOf(state_, parent.get()));
     const FileCounts removed = RemoveEntries(files_, change_, carried);
-    if (!change_.restore) MergeManifests(files_, carried);
+    if (!change_.restore) MergeManifests(files_, carried, AsksFor(change_, Maintenance::Action::kRewriteManifests));
     const int64_t first_row_id = next_.next_row_id;
     WriteList(Assemble(std::move(carried)), first_row_id);
 
@@ -156,7 +161,7 @@ bool StartsEmptyBranch(const Change& change, const TableState* base) {
 
 bool ChangesFiles(const Change& change) {
   return !change.added.empty() || !change.removed.empty() || !change.deletions.empty() || change.batch ||
-         change.restore;
+         change.restore || (change.maintenance && !AsksFor(change, Maintenance::Action::kExpire));
 }
 
 }  // namespace
@@ -175,6 +180,8 @@ std::unique_ptr<IcebergCommit> PrepareCommit(TableFiles& table, MetadataStore& s
     CheckRestorable(table, *base, *target);
     RestoreSchema(*base, *target, branch, next);
   }
+
+  if (AsksFor(change, Maintenance::Action::kExpire)) ApplyExpiry(*change.maintenance, *base, next);
 
   const bool starts_branch = StartsEmptyBranch(change, base.get());
   std::optional<std::string> moved_branch;

@@ -10,14 +10,6 @@
 namespace lakebed::iceberg {
 namespace {
 
-std::string ReadableSnapshots(const TableState& state) {
-  const std::vector<RecordPtr>& snapshots = state.file().snapshots;
-  if (snapshots.empty()) return "The table has no snapshots yet.";
-  const auto [oldest, newest] = std::ranges::minmax(snapshots, {}, &SnapshotRecord::Ordinal);
-  return Concat("Versions from ", oldest->id, " (", TimeText(oldest->timestamp), ") to ", newest->id, " (",
-                TimeText(newest->timestamp), ") can be read; DESCRIBE HISTORY lists them.");
-}
-
 // The head that the snapshot replaced. Only a restore's is not its parent.
 std::optional<Version> ReplacedHead(const SnapshotRecord& snapshot) {
   const bool may_restore = snapshot.json.find("lakebed.replaced") != std::string::npos;
@@ -25,6 +17,14 @@ std::optional<Version> ReplacedHead(const SnapshotRecord& snapshot) {
 }
 
 }  // namespace
+
+std::string ReadableSnapshots(const TableState& state) {
+  const std::vector<RecordPtr>& snapshots = state.file().snapshots;
+  if (snapshots.empty()) return "The table has no snapshots yet.";
+  const auto [oldest, newest] = std::ranges::minmax(snapshots, {}, &SnapshotRecord::Ordinal);
+  return Concat("Versions from ", oldest->id, " (", TimeText(oldest->timestamp), ") to ", newest->id, " (",
+                TimeText(newest->timestamp), ") can be read; DESCRIBE HISTORY lists them.");
+}
 
 RecordPtr SnapshotWithId(const TableState& state, Version id) {
   if (RecordPtr snapshot = state.FindSnapshot(id)) return snapshot;

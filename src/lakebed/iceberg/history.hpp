@@ -10,6 +10,9 @@
 
 namespace lakebed::iceberg {
 
+// A sentence that names the oldest and the newest.
+std::string ReadableSnapshots(const TableState& state);
+
 // These throw kVersionNotFound, naming what can be read.
 RecordPtr SnapshotWithId(const TableState& state, Version id);
 // What the main branch was at then.

@@ -8,6 +8,7 @@
 #include "lakebed/iceberg/commit.hpp"
 #include "lakebed/iceberg/file_lister.hpp"
 #include "lakebed/iceberg/history.hpp"
+#include "lakebed/iceberg/inventory.hpp"
 #include "lakebed/iceberg/metadata_tables.hpp"
 #include "lakebed/iceberg/partition_text.hpp"
 #include "lakebed/iceberg/schema_json.hpp"
@@ -134,6 +135,20 @@ class IcebergFormat : public Format {
     store_->Published(commit.next);
     // One at a time, because `StillHolds` counts on the older going first.
     for (const std::string& path : commit.retired) files_->runtime.storage().Delete({&path, 1});
+  }
+
+  std::unique_ptr<Inventory> TakeInventory(const InventoryRequest& request) override {
+    return iceberg::TakeInventory(files_->runtime, [this] { return HeadOf(ExistingState(), kMainBranch); }, request);
+  }
+
+  std::optional<std::string> WhatOutlived(const Snapshot& version) override {
+    const StatePtr state = ExistingState();
+    return state->FindSnapshot(version.version()) ? std::nullopt : std::optional(ReadableSnapshots(*state));
+  }
+
+  void WriteSymlinkManifest(const Snapshot&) override {
+    throw Error(ErrorKind::kUnsupported, "Only a Delta table has a symlink manifest. The engines that read one read ",
+                "the Iceberg table in ", root(), " as it is.");
   }
 
  private:

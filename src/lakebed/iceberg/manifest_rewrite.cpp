@@ -113,7 +113,7 @@ struct MergeBin {
 
 // A bin does not take a manifest that is much larger than the bin, so large ones wait for others of their size.
 std::vector<MergeBin> ChooseMerges(const ManifestList& manifests, const std::vector<size_t>& group,
-                                   const MergePolicy& policy) {
+                                   const MergePolicy& policy, bool merges_all) {
   constexpr int64_t kAlwaysWorthCopying = 500;
   std::vector<MergeBin> chosen;
   MergeBin bin;
@@ -124,7 +124,7 @@ std::vector<MergeBin> ChooseMerges(const ManifestList& manifests, const std::vec
   for (const size_t index : group) {
     const ManifestFile& row = manifests[index];
     if (row.length < 0 || row.length > policy.target_size / 2) continue;
-    if (row.files.Live() / 2 > std::max(kAlwaysWorthCopying, bin.entries)) {
+    if (!merges_all && row.files.Live() / 2 > std::max(kAlwaysWorthCopying, bin.entries)) {
       close(false);
     } else if (row.length > policy.target_size - bin.bytes) {
       close(true);
@@ -178,9 +178,10 @@ FileCounts RemoveEntries(SnapshotFiles& files, const Change& change, ManifestLis
   return counts;
 }
 
-void MergeManifests(SnapshotFiles& files, ManifestList& manifests) {
+void MergeManifests(SnapshotFiles& files, ManifestList& manifests, bool merges_all) {
   const TableState& state = files.state();
-  const MergePolicy policy = MergePolicyOf(state.file().properties);
+  MergePolicy policy = MergePolicyOf(state.file().properties);
+  if (merges_all) policy = {.min_count = 2, .target_size = policy.target_size};
   if (!policy.enabled || std::ssize(manifests) < policy.min_count) return;
   std::map<std::pair<bool, int32_t>, std::vector<size_t>> groups;
   for (size_t index = 0; index < manifests.size(); ++index) {
@@ -193,7 +194,7 @@ void MergeManifests(SnapshotFiles& files, ManifestList& manifests) {
   }
   for (const auto& [kind, group] : groups) {
     if (std::ssize(group) < policy.min_count) continue;
-    for (const MergeBin& bin : ChooseMerges(manifests, group, policy)) {
+    for (const MergeBin& bin : ChooseMerges(manifests, group, policy, merges_all)) {
       ManifestFile merged = Merge(files, manifests, bin);
       for (const size_t index : bin.members) manifests[index].path.clear();
       manifests[bin.members.back()] = std::move(merged);

@@ -14,7 +14,8 @@ ManifestList LiveManifestsOf(SnapshotFiles& files, const ManifestList& parent);
 // delete from. Throws kConflict when a removed file is not there.
 FileCounts RemoveEntries(SnapshotFiles& files, const Change& change, ManifestList& manifests);
 
-// Merges small manifests once they have piled up, in a way that copies each entry only a few times in its life.
-void MergeManifests(SnapshotFiles& files, ManifestList& manifests);
+// Merges small manifests once they have piled up, in a way that copies each entry only a few times in its life. With
+// `merges_all`, it merges all that are small.
+void MergeManifests(SnapshotFiles& files, ManifestList& manifests, bool merges_all);
 
 }  // namespace lakebed::iceberg

@@ -65,6 +65,20 @@ struct RefEdit {
   std::optional<int64_t> min_snapshots;
 };
 
+// Work on the format's own records, which leaves the rows and their files alone. The format resolves it against the
+// base on every attempt.
+struct Maintenance {
+  enum class Action : uint8_t {
+    kFence,             // Makes a version of nothing, so that every commit that is under way loses its race.
+    kExpire,            // Drops `refs` that have not moved, and then those `versions` that no ref names.
+    kRewriteManifests,  // Merges small manifests.
+  };
+
+  Action action = Action::kFence;
+  std::vector<Version> versions;
+  std::map<std::string, Version> refs;
+};
+
 // Everything that one commit does to one table.
 struct Change {
   // Unique, and stored with the commit, so that a writer can find it after a lost reply.
@@ -92,6 +106,7 @@ struct Change {
   // Brings back that version's rows, schema and constraints.
   std::optional<Version> restore;
   std::optional<RefEdit> ref_edit;
+  std::optional<Maintenance> maintenance;
 };
 
 // One entry of a table's history.

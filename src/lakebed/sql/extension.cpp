@@ -16,6 +16,7 @@
 #include "lakebed/sql/ingest/ingest.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/secrets/secrets.hpp"
+#include "lakebed/sql/upkeep/upkeep.hpp"
 #include "lakebed/sql/write/planner_hooks.hpp"
 #include "lakebed/storage/router.hpp"
 
@@ -37,6 +38,7 @@ class LakebedExtension : public duckdb::Extension {
     RegisterIngest(loader);
     RegisterWrites(loader);
     RegisterHistory(loader);
+    RegisterUpkeep(loader);
     RegisterDdl(loader);
     RegisterDescribe(loader);
     RegisterGrammar(loader);

@@ -94,6 +94,12 @@ class Committer {
     part_.files.Sync(prepared_->written);
   }
 
+  void CheckLease() const {
+    const Draft& draft = part_.draft;
+    if (draft.base) part_.holdings.CheckMayPublish(draft.base->metadata().rules, draft.restored != nullptr);
+  }
+  void AbandonLease() { part_.holdings.Abandon(); }
+
   void KeepFiles() {
     part_.files.Release(data_paths_);
     part_.files.Release(prepared_->written);
@@ -146,12 +152,16 @@ void PublishUntilLanded(std::vector<Committer*>& committers, Backoff backoff) {
       committer->Prepare();
       attempts.push_back(committer->attempt());
     }
+    for (const Committer* committer : committers) committer->CheckLease();
     const Landing landing = Land(attempts);
     if (landing.outcome != Outcome::kLost || landing.was_in_doubt) {
       for (Committer* committer : committers) committer->KeepFiles();
     }
     if (landing.outcome == Outcome::kPublished) return;
-    if (landing.outcome == Outcome::kUnknown) ThrowUnknown(attempts.front().table, landing);
+    if (landing.outcome == Outcome::kUnknown) {
+      for (Committer* committer : committers) committer->AbandonLease();
+      ThrowUnknown(attempts.front().table, landing);
+    }
     backoff.Wait(head_moved);
   }
 }

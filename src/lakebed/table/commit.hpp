@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lakebed/table/conflicts.hpp"
+#include "lakebed/table/holdings.hpp"
 #include "lakebed/table/new_files.hpp"
 
 namespace lakebed {
@@ -18,6 +19,7 @@ struct Participant {
   std::vector<RecordedRead> reads;
   Operation operation;
   NewFiles& files;
+  Holdings& holdings;
   // Set if the writer already has its turn at the table.
   std::unique_ptr<Turn> turn;
 

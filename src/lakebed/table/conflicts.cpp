@@ -32,7 +32,7 @@ class Rebaser {
     if (draft_.restored && (base_->version() != head_->version() || !SameDefinition(Before(), After()))) {
       Fail("came between the RESTORE and the version that it was to replace", NewestCommit());
     }
-    if (!draft_.restored && !draft_.ref_edit) {
+    if (!draft_.restored && !draft_.ref_edit && !draft_.maintenance) {
       if (draft_.alters && NewRowRule(Before(), draft_.metadata())) {
         reads_.push_back({.metadata = {base_, &Before()}});  // A new rule was checked against all the rows.
       }

@@ -95,12 +95,13 @@ Change Draft::ToChange() const {
     return change;
   }
   change.ref_edit = ref_edit;
+  change.maintenance = maintenance;
   if (new_metadata) change.metadata = *new_metadata;
   for (const auto& [position, file] : added_) change.added.push_back(file);
   for (const auto& [path, file] : removed) change.removed.push_back(file);
   for (const auto& [path, deletion] : deletions) change.deletions.push_back(deletion);
   if (HasFileChanges() && !feed_has_gap_) change.change_files = change_files;
-  change.changes_rows = !only_moves_rows;
+  change.changes_rows = !only_moves_rows && !maintenance;
   change.batch = batch;
   return change;
 }

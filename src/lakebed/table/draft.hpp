@@ -31,6 +31,7 @@ class Draft : public TableView {
   std::optional<AppBatch> batch;
   SnapshotPtr restored;
   std::optional<RefEdit> ref_edit;
+  std::optional<Maintenance> maintenance;
 
   bool Exists() const { return base || new_metadata; }
   bool AddsFiles() const { return !added_.empty(); }
@@ -40,7 +41,7 @@ class Draft : public TableView {
   // Whether rows or files of `base` are taken away.
   bool TakesAway() const;
   bool HasFileChanges() const { return AddsFiles() || TakesAway(); }
-  bool HasChanges() const { return HasFileChanges() || new_metadata || restored || ref_edit; }
+  bool HasChanges() const { return HasFileChanges() || new_metadata || restored || ref_edit || maintenance; }
 
   void Add(DataFile file);
   // The file is as this view lists it.

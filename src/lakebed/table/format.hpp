@@ -13,6 +13,9 @@
 
 namespace lakebed {
 
+class Inventory;
+struct InventoryRequest;
+
 // A small result that a format words itself, such as a metadata table.
 struct Listing {
   std::vector<std::string> names;
@@ -95,6 +98,13 @@ class Format {
   virtual Outcome Resolve(const PreparedCommit& commit) = 0;
   // Follows up on a commit that landed: caches, hints, checkpoints. The commit stands even if this throws.
   virtual void Published(const PreparedCommit& commit) = 0;
+
+  // Of the table as the store has it now.
+  virtual std::unique_ptr<Inventory> TakeInventory(const InventoryRequest& request) = 0;
+  // Asks the store whether a clean-up has given the version up. If so, a sentence that says which ones it has kept.
+  virtual std::optional<std::string> WhatOutlived(const Snapshot& version) = 0;
+  // Lists the snapshot's files for engines that read neither format.
+  virtual void WriteSymlinkManifest(const Snapshot& snapshot) = 0;
 };
 
 }  // namespace lakebed

@@ -9,6 +9,9 @@
 
 namespace lakebed {
 
+class LeaseKeeper;
+std::shared_ptr<LeaseKeeper> NewLeaseKeeper();
+
 // A table that was opened, or a place where one can be created.
 struct Table {
   Runtime& runtime;
@@ -26,6 +29,7 @@ struct Table {
   // Called once the commit that creates the table has landed. If it throws, that commit's files must stay. May be
   // empty.
   std::function<void()> on_created;
+  std::shared_ptr<LeaseKeeper> leases = NewLeaseKeeper();
 
   // Use this in place of `Format::Latest`: it is also null for a table that is being dropped.
   SnapshotPtr Latest(const std::string& branch = "") const;

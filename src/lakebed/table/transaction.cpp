@@ -5,13 +5,15 @@
 
 #include "lakebed/model/error.hpp"
 #include "lakebed/table/commit.hpp"
+#include "lakebed/table/holdings.hpp"
 #include "lakebed/table/operations.hpp"
 #include "lakebed/table/restore_check.hpp"
 
 namespace lakebed {
 
 struct Transaction::State {
-  State(TablePtr opened, std::string name) : table(std::move(opened)), branch(std::move(name)), files(*table) {}
+  State(TablePtr opened, std::string name)
+      : table(std::move(opened)), branch(std::move(name)), holdings(*table), files(*table) {}
 
   void StartAt(SnapshotPtr snapshot) {
     base = std::move(snapshot);
@@ -40,6 +42,7 @@ struct Transaction::State {
   void CheckJoinable() const {
     if (draft->restored) RefuseCompany("RESTORE");
     if (draft->ref_edit) RefuseCompany("A change of a branch or tag");
+    if (draft->maintenance) RefuseCompany("Upkeep of the metadata");
   }
 
   // A commit says for all its files together whether they change rows.
@@ -74,6 +77,7 @@ struct Transaction::State {
   std::shared_ptr<Draft> draft;
   std::vector<RecordedRead> reads;
   std::vector<Operation> operations;
+  Holdings holdings;
   NewFiles files;
   std::unique_ptr<Turn> turn;
   // The base that the format has found writable.
@@ -115,6 +119,21 @@ bool Transaction::HasRowChanges() const {
 void Transaction::RecordRead(ReadCondition condition) {
   const std::lock_guard lock(state_->mutex);
   if (state_->base) state_->reads.push_back({std::move(condition), state_->SharedMetadata()});
+}
+
+const Lease* Transaction::lease() const { return state_->holdings.head_lease(); }
+
+void Transaction::Hold(int64_t floor) {
+  const std::lock_guard lock(state_->mutex);
+  if (lease() == nullptr || lease()->floor() > floor) state_->holdings.Hold(floor);
+}
+
+void Transaction::HoldWhole(const Snapshot& version) {
+  if (!version.version() || (state_->base && version.version() == state_->base->version())) return;
+  Hold(version.ordinal());
+  if (const std::optional<std::string> kept = table().format->WhatOutlived(version)) {
+    CheckReadable(table(), version, *kept);
+  }
 }
 
 void Transaction::CheckWritable() {
@@ -241,6 +260,7 @@ void Transaction::Restore(const SnapshotPtr& target) {
   state_->CheckExists();
   if (HasChanges()) state_->RefuseCompany("RESTORE");
   if (!target->version()) throw Error(ErrorKind::kVersionNotFound, "Table ", table().name, " has no version yet");
+  state_->holdings.HoldToRevive(*target);
   const FileDifference difference = table().format->Compare(state_->base.get(), *target, FileFilter());
   if (!difference.before.empty()) state_->CheckMayDelete();
   CheckRestorable(table(), *target, difference.after);
@@ -253,6 +273,14 @@ void Transaction::EditRef(RefEdit edit) {
   state_->CheckExists();
   if (HasChanges()) state_->RefuseCompany("A change of a branch or tag");
   state_->Edit().ref_edit = std::move(edit);
+}
+
+void Transaction::Maintain(Maintenance maintenance) {
+  const std::lock_guard lock(state_->mutex);
+  CheckWritable();
+  state_->CheckExists();
+  if (HasChanges()) state_->RefuseCompany("Upkeep of the metadata");
+  state_->Edit().maintenance = std::move(maintenance);
 }
 
 void Transaction::RecordOperation(Operation operation) {
@@ -289,7 +317,7 @@ std::vector<CommitResult> Transaction::Commit(std::span<Transaction* const> tran
       writers.push_back(transaction);
       State& state = *transaction->state_;
       participants.push_back({*state.table, state.branch, std::move(state.Edit()), std::move(state.reads),
-                              JoinOperations(state.operations), state.files, std::move(state.turn)});
+                              JoinOperations(state.operations), state.files, state.holdings, std::move(state.turn)});
     }
     CommitTogether(participants);
   } catch (...) {
@@ -314,13 +342,15 @@ void Transaction::Discard() {
   const std::lock_guard lock(state_->mutex);
   state_->StartAt(state_->base);
   state_->turn.reset();
+  state_->holdings.Release();
 }
 
 void Transaction::Restart(bool keep_turn) {
-  Discard();  // First, so that no change survives a failure below.
   const std::lock_guard lock(state_->mutex);
+  state_->StartAt(state_->base);  // First, so that no change survives a failure below.
+  state_->turn.reset();
   if (keep_turn) state_->turn = table().runtime.storage().TakeTurn(table().format->root());
-  state_->StartAt(table().Latest(state_->branch));
+  state_->StartAt(state_->holdings.TakeHead(state_->branch));
 }
 
 }  // namespace lakebed

@@ -13,6 +13,8 @@
 
 namespace lakebed {
 
+class Lease;
+
 // The rows that one scan depended on. A commit that adds or deletes such a row conflicts with the transaction.
 struct ReadCondition {
   Predicate bounds;
@@ -29,8 +31,8 @@ struct CommitResult {
 };
 
 // One table within one transaction: a fixed snapshot, what was read from it, and the changes to publish as one commit.
-// Destroying it uncommitted deletes the files that it wrote. Several threads may read and change it at once, but
-// `Commit` and `Restart` need it to themselves.
+// It holds a lease on that snapshot. Destroying it uncommitted deletes the files that it wrote. Several threads may
+// read and change it at once, but `Commit` and `Restart` need it to themselves.
 class Transaction {
  public:
   // Starts at the head of the branch (empty: main). The table need not exist.
@@ -48,6 +50,13 @@ class Transaction {
   bool HasRowChanges() const;
 
   void RecordRead(ReadCondition condition);
+
+  // The one on `base()`. Null when the table is read-only or it could not be written.
+  const Lease* lease() const;
+  // Keeps a clean-up from taking any more of the versions whose ordinal is `floor` or higher.
+  void Hold(int64_t floor);
+  // Likewise from this version on, and throws kVersionNotFound if a clean-up has already taken one of its files.
+  void HoldWhole(const Snapshot& version);
 
   // Throws, naming the reason, unless the table may be written. Every method below calls it.
   void CheckWritable();
@@ -72,9 +81,10 @@ class Transaction {
   void SetBatch(AppBatch batch);
   // Makes the added data files and change files durable, for another process to commit, and drops every change.
   std::pair<FileSet, FileSet> HandOverFiles();
-  // These two must be the transaction's only change. A restore is refused when one of the target's files is gone.
+  // These three must be the transaction's only change. A restore is refused when one of the target's files is gone.
   void Restore(const SnapshotPtr& target);
   void EditRef(RefEdit edit);
+  void Maintain(Maintenance maintenance);
 
   // Describes a statement that changed something. Several in one transaction are joined into one history entry.
   void RecordOperation(Operation operation);
@@ -86,10 +96,11 @@ class Transaction {
   // Whether changes to both could be published as one.
   bool CanCommitWith(const Transaction& other) const;
 
-  // Drops the changes and reads, deletes the files that were written, and gives up the turn.
+  // Drops the changes and reads, deletes the files that were written, and gives up the turn and the leases.
   void Discard();
-  // Likewise, and starts again at the current head. With `keep_turn` it first takes this machine's
-  // turn at the table and holds it through the commit, so that a statement that is run again does not starve.
+  // Likewise but for the leases on older versions, and starts again at the current head. With `keep_turn` it first
+  // takes this machine's turn at the table and holds it through the commit, so that a statement that is run again does
+  // not starve.
   void Restart(bool keep_turn = false);
 
  private:

@@ -10,6 +10,7 @@
 namespace lakebed::test {
 
 inline constexpr const char* kSimulatedApp = "app";
+inline constexpr const char* kCleanUpMessage = "clean-up";
 inline constexpr const char* kCounterProperty = "counter";
 inline constexpr const char* kAppendOnlyProperty = "delta.appendOnly";
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -28,9 +29,9 @@ std::optional<Version> VersionOf(const SnapshotPtr& snapshot) { return snapshot 
 
 Referee::Referee(std::function<TablePtr()> open) : open_(std::move(open)), table_(open_()), moments_(1) {}
 
-void Referee::NoticePublish(Run& run) {
+bool Referee::NoticePublish(Run& run) {
   const SnapshotPtr head = table_->Latest();
-  if (head == moments_.back().snapshot) return;  // It was no commit, or fell into a hole.
+  if (head == moments_.back().snapshot) return false;  // It was no commit, or fell into a hole.
   const Model& before = moments_.back().model;
   const Model found = Observe(table_->runtime.storage(), head.get());
   Require(!run.landed, run.name, " landed twice");
@@ -40,8 +41,9 @@ void Referee::NoticePublish(Run& run) {
   Require(found == *expected, run.name, " turned ", before, "\ninto ", found, "\nand not ", *expected);
 
   moments_.push_back({found, head->version(), head, &run});
-  run.landed = now();
+  if (!run.IsCleanUp()) run.landed = now();
   if (head->version()) versions_.emplace(*head->version(), found);
+  return true;
 }
 
 void Referee::NoticePowerCut() {
@@ -76,7 +78,7 @@ void Referee::JudgeSuccess(Run& run, const CommitResult& result) {
 void Referee::JudgeRejection(Run& run, bool is_conflict) {
   Require(!run.landed, run.name, " landed but was told that it had not");
   run.was_rejected = true;
-  if (!is_conflict || !std::ranges::all_of(run.statements, &Statement::is_append)) return;
+  if (!is_conflict || run.is_exposed || !std::ranges::all_of(run.statements, &Statement::is_append)) return;
   const SnapshotPtr& first = moments_[run.began].snapshot;
   const auto has_same_definition = [&](const Moment& moment) {
     return first && SameDefinition(first->metadata(), moment.snapshot->metadata());
@@ -85,27 +87,51 @@ void Referee::JudgeRejection(Run& run, bool is_conflict) {
           " only appended, and yet conflicted");
 }
 
-void Referee::JudgeHistory() {
+void Referee::JudgeVersions(const std::vector<Version>& leased) {
   const TablePtr table = open_();
-  for (const auto& [version, model] : versions_) {
-    const Model found = Observe(table->runtime.storage(), table->format->AtVersion(version).get());
-    Require(SameRowsAndSchema(found, model), "Version ", version, " was ", model, "\nand is now ", found);
+  Storage& storage = table->runtime.storage();
+  const Model newest = Observe(storage, table->Latest().get());
+  Require(newest == moments_.back().model, "The table was ", moments_.back().model, "\nand is now ", newest);
+  std::set<Version> judged;
+  for (const Moment& moment : moments_) {
+    if (!moment.version || !judged.insert(*moment.version).second) continue;
+    SnapshotPtr snapshot;
+    if (!table->format->WhatOutlived(*moment.snapshot)) {
+      snapshot = table->format->AtVersion(*moment.version);
+    } else {
+      Require(may_expire_ && moment.version != moments_.back().version, "Version ", *moment.version, " was given up");
+      if (std::ranges::count(leased, *moment.version) == 0) continue;
+      snapshot = moment.snapshot;
+    }
+    const Model found = Observe(storage, snapshot.get());
+    Require(SameRowsAndSchema(found, moment.model), "Version ", *moment.version, " was ", moment.model, "\nand is now ",
+            found);
   }
-  std::string expected;
-  for (size_t moment = now(); moment > 0; --moment) {
-    if (moments_[moment].version != moments_[moment - 1].version) expected += " " + moments_[moment].run->name;
-  }
+}
+
+void Referee::JudgeHistory() {
+  JudgeVersions({});
+  const TablePtr table = open_();
   std::string listed;
+  std::set<Version> seen;
   table->format->VisitHistory(*table->Latest(), [&](const CommitRecord& record) {
     listed += " " + record.operation.message;
-    return true;
+    return seen.insert(record.version).second;
   });
+  std::string expected;
+  for (size_t index = now(); index > 0; --index) {
+    const Moment& moment = moments_[index];
+    if (moment.version == moments_[index - 1].version) continue;
+    // Expiry cuts the history at the newest version that it takes.
+    if (may_expire_ && !seen.contains(*moment.version) && index < now()) continue;
+    expected += " " + (moment.run->IsCleanUp() ? kCleanUpMessage : moment.run->name);
+  }
   Require(listed == expected, "The history lists", listed, "\nand not", expected);
 }
 
-void Referee::JudgeLeftovers(const std::vector<std::string>& paths) {
+void Referee::JudgeLeftovers(const std::vector<std::string>& paths, size_t moments) {
   std::set<std::string> committed;
-  for (const Moment& moment : moments_) {
+  for (const Moment& moment : std::span(moments_).last(std::min(moments, moments_.size()))) {
     if (!moment.snapshot) continue;
     for (const DataFile& file : moment.snapshot->Files(FileFilter())) committed.insert(file.path);
   }

@@ -20,6 +20,10 @@ struct Run {
   std::optional<size_t> landed;
   // Its process was told that it did not.
   bool was_rejected = false;
+  // It may have had no lease, or lost it.
+  bool is_exposed = false;
+
+  bool IsCleanUp() const { return statements.front().is_clean_up; }
 };
 
 // Follows the table from commit to commit, and runs each one's statements on the model in that order. If the two always
@@ -31,16 +35,22 @@ class Referee {
   const Versions& versions() const { return versions_; }
   size_t now() const { return moments_.size() - 1; }
 
-  // After the store has created a file on the run's behalf.
-  void NoticePublish(Run& run);
+  // From now on old versions may be given up.
+  void AllowExpiry() { may_expire_ = true; }
+  bool may_expire() const { return may_expire_; }
+
+  // After the store has created a file on the run's behalf. False if that made no commit.
+  bool NoticePublish(Run& run);
   void NoticePowerCut();
 
   void JudgeSuccess(Run& run, const CommitResult& result);
   void JudgeRejection(Run& run, bool is_conflict);
-  // As a new process: every version reads as it did, and the history lists each commit once.
+  // As a new process, every version that is not given up reads as it did. So do the leased ones to their holders.
+  void JudgeVersions(const std::vector<Version>& leased);
+  // Likewise, and the history lists each commit once.
   void JudgeHistory();
-  // Nothing is left of the data files that were never committed.
-  void JudgeLeftovers(const std::vector<std::string>& paths);
+  // No data file is left but those of the last so many moments.
+  void JudgeLeftovers(const std::vector<std::string>& paths, size_t moments = SIZE_MAX);
 
  private:
   struct Moment {
@@ -56,6 +66,7 @@ class Referee {
   Versions versions_;
   // A power cut may take back the moments after this one.
   size_t last_acknowledged_ = 0;
+  bool may_expire_ = false;
 };
 
 }  // namespace lakebed::test

@@ -7,6 +7,8 @@
 
 #include "lakebed/iceberg/iceberg.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/storage/path.hpp"
+#include "lakebed/table/lease_record.hpp"
 #include "simulator/fiber.hpp"
 #include "simulator/referee.hpp"
 #include "simulator/simulated_catalog.hpp"
@@ -16,11 +18,19 @@ namespace lakebed::test {
 namespace {
 
 constexpr int64_t kMostCalls = 100'000;
+constexpr Millis kMonth = Millis{30} * 24 * 3600 * 1000;
 constexpr int kTurnPatience = 100;
 constexpr std::array kCallNames = {"read",  "read part", "stat",    "list",    "create", "append",
                                    "close", "sync",      "publish", "replace", "delete"};
 constexpr std::array kFaultNames = {"none", "refused",    "reply lost", "request lost",
                                     "late", "sent twice", "not synced"};
+
+// The errors that show that a race with a clean-up was run.
+constexpr std::array<std::pair<const char*, const char*>, 3> kRaceSigns = {{
+    {"was given up", "reader came too late"},
+    {"has given up", "restore came too late"},
+    {"has lapsed", "writer lost its lease"},
+}};
 
 struct Process {
   std::unique_ptr<Fiber> fiber;
@@ -31,6 +41,10 @@ struct Process {
   bool met_fault = false;
   // The store refuses every call until this transaction has ended.
   bool is_cut_off = false;
+  // The store has failed it at a lease, so that it may go without one for a while.
+  bool lost_lease = false;
+  // While its statements run.
+  const ToyEngine* engine = nullptr;
 };
 
 class SimulatedTurn : public Turn {
@@ -56,6 +70,7 @@ class Schedule {
     store().is_remote = setting_.is_remote;
     store().before_call = [this](Call call, const std::string& path) { return BeforeCall(call, path); };
     runtime_.on_sleep = [this] { LetOthersRun(); };
+    if (setting_.keeps_no_log) referee_.AllowExpiry();
     if (setting_.takes_turns) store().take_turn = [this] { return TakeTurn(); };
   }
 
@@ -66,9 +81,11 @@ class Schedule {
     while (DeliverLate()) {
     }
     RunAlone(maker_.Fill());  // Once the faults stop, commits go through.
-    if (!any_fault_) Judge([&] { referee_.JudgeLeftovers(store().Paths()); });
+    if (!any_fault_ && !referee_.may_expire()) Judge([&] { referee_.JudgeLeftovers(store().Paths()); });
     CutPower();
     Judge([&] { referee_.JudgeHistory(); });
+    if (setting_.cleans) FreeEverything();
+    store().before_call = nullptr;
     return std::move(verdict_);
   }
 
@@ -84,8 +101,19 @@ class Schedule {
   void RunAlone(Statement statement) {
     Process process;
     current_ = &process;
-    if (!RunTransaction(process, {std::move(statement)})) Violate("A commit failed with nothing in its way");
+    if (!RunTransaction(process, {std::move(statement)})) Violate("A statement failed with nothing in its way");
+    process.table = nullptr;
     current_ = nullptr;
+  }
+
+  // Whatever the processes have left behind lapses in the end.
+  void FreeEverything() {
+    runtime_.now += kMonth;
+    RunAlone(maker_.ForcedVacuum());
+    // The metadata of a CREATE that lost looks like a second table in the folder, whose files are left alone.
+    const bool may_share_folder = setting_.has_catalog && !setting_.starts_with_table;
+    if (!may_share_folder) Judge([&] { referee_.JudgeLeftovers(store().Paths(), /*moments=*/1); });
+    Judge([&] { referee_.JudgeVersions({}); });
   }
 
   void RunProcesses() {
@@ -102,22 +130,28 @@ class Schedule {
     while (!running.empty()) {
       current_ = running[dice_.Below(running.size())];
       current_->fiber->Resume();
-      NoticePublish();
+      NoticeChanges();
       if (std::exchange(current_, nullptr)->fiber->finished()) {
         std::erase_if(running, [](const Process* process) { return process->fiber->finished(); });
       }
       if (dice_.Percent(15)) DeliverLate();
+      if (setting_.cleans && dice_.Percent(3)) RenewLeases();
     }
   }
 
   // Returns whether it succeeded. After a conflict it may run again, holding the turn, as a lone statement does.
   bool RunTransaction(Process& process, const std::vector<Statement>& statements) {
-    if (!process.table || std::exchange(process.is_dead, false)) process.table = OpenTable();
+    if (!process.table || process.is_dead) {
+      process.table = nullptr;
+      process.is_dead = process.lost_lease = false;
+      process.table = OpenTable();
+    }
     std::optional<Transaction> transaction;
     for (;;) {
       process.met_fault = process.is_cut_off = false;
       Run& run = *(process.run = &runs_.emplace_back(Run{"run" + std::to_string(runs_.size()), statements}));
       run.began = referee_.now();
+      run.is_exposed = process.lost_lease;
       try {
         const CommitResult result = Execute(process, transaction, run);
         Report(run, result.committed ? "committed" : "changed nothing");
@@ -141,8 +175,11 @@ class Schedule {
     }
     if (!transaction->base()) run.statements.insert(run.statements.begin(), maker_.Create());
     ToyEngine engine(*transaction);
+    const std::unique_ptr<const ToyEngine*, void (*)(const ToyEngine**)> is_running(
+        &(process.engine = &engine), [](const ToyEngine** running) { *running = nullptr; });
     for (const Statement& statement : run.statements) {
       Note(run.name, ": ", statement.text);
+      if (statement.is_forced) referee_.AllowExpiry();
       statement.run(engine);
       transaction->RecordOperation({.name = "WRITE", .message = run.name});
     }
@@ -161,7 +198,13 @@ class Schedule {
                                                : "failed");
     Note("  ", error.message());
     if (process.is_dead) return;
-    const bool has_cause = kind == ErrorKind::kConflict || kind == ErrorKind::kConstraint ||
+    for (const auto& [words, race] : kRaceSigns)
+      tally_[race] += error.message().find(words) != std::string::npos ? 1 : 0;
+    // A clean-up's own lease is on the head alone, and a writer without one may wake in a hole.
+    const bool met_clean_up =
+        referee_.may_expire() && (kind == ErrorKind::kVersionNotFound || (is_unknown && run.is_exposed) ||
+                                  (kind == ErrorKind::kCorrupt && (run.is_exposed || run.IsCleanUp())));
+    const bool has_cause = kind == ErrorKind::kConflict || kind == ErrorKind::kConstraint || met_clean_up ||
                            (process.met_fault && (is_unknown || kind == ErrorKind::kStorage)) ||
                            (setting_.forgets_quickly && is_unknown);
     if (!has_cause) Violate(run.name + " failed without cause: " + error.message());
@@ -170,7 +213,7 @@ class Schedule {
 
   Fault BeforeCall(Call call, const std::string& path) {
     if (is_judging_) return Fault::kNone;
-    NoticePublish();
+    NoticeChanges();
     Process& process = *current_;
     ++runtime_.now;
     if (++calls_ > kMostCalls) Violate("The schedule makes no progress");
@@ -179,6 +222,7 @@ class Schedule {
     if (process.fiber && !is_in_duckdb) {
       if (dice_.Percent(setting_.switch_percent)) LetOthersRun();
       MaybeCrash(process);
+      if (dice_.Below(1000) < setting_.pause_permille) Pause();
     }
     const bool is_over = process.is_dead || process.is_cut_off || !verdict_.violation.empty();
     const Fault fault = is_over ? Fault::kRefused : process.fiber ? ChooseFault(call) : Fault::kNone;
@@ -188,9 +232,15 @@ class Schedule {
     }
     process.met_fault |= fault != Fault::kNone;
     any_fault_ |= fault != Fault::kNone;
+    const bool is_bookkeeping = path.find(kOwnFolder) != std::string::npos;
+    if (is_bookkeeping && fault != Fault::kNone) process.lost_lease = process.run->is_exposed = true;
+    if (call == Call::kDelete && !is_bookkeeping && (process.run->IsCleanUp() || setting_.keeps_no_log)) {
+      has_deleted_ = true;
+    }
     if (call == Call::kPublish) {
       ++tally_[std::string("publish with fault: ") + kFaultNames.at(static_cast<size_t>(fault))];
       publisher_ = process.run;
+      published_path_ = path;
       process.is_cut_off |= fault != Fault::kNone && dice_.Percent(15);
       if (fault == Fault::kLate) late_publishers_.push_back(process.run);
     }
@@ -212,6 +262,21 @@ class Schedule {
       Report(*process.run, "lost power");
       CutPower();
     }
+  }
+
+  void Pause() {
+    Note("a long pause");
+    runtime_.now += 2 * kLeaseTerm;
+    for (Process& process : processes_) {
+      if (process.run != nullptr) process.run->is_exposed = true;
+    }
+  }
+
+  void RenewLeases() {
+    NoticeChanges();
+    Note("a minute passes");
+    runtime_.now += kLeaseTerm / 5;
+    Judge([&] { runtime_.DoChores(); });
   }
 
   void CutPower() {
@@ -241,7 +306,27 @@ class Schedule {
   // Runs before anything else can happen to the store, so that the referee sees each commit on its own.
   void NoticePublish() {
     if (std::exchange(published_, store().published()) == store().published()) return;
-    Judge([&] { referee_.NoticePublish(*publisher_); });
+    Judge([&] {
+      const bool is_commit = referee_.NoticePublish(*publisher_);
+      if (is_commit ? publisher_->IsCleanUp()
+                    : published_path_.ends_with(".json") && !published_path_.ends_with("compacted.json")) {
+        ++tally_[is_commit ? "clean-up committed" : "fell into a hole"];
+      }
+    });
+  }
+
+  void NoticeChanges() {
+    NoticePublish();
+    if (!std::exchange(has_deleted_, false)) return;
+    std::vector<Version> leased;
+    for (const Process& process : processes_) {
+      if (process.engine == nullptr || process.is_dead || process.run->is_exposed || process.run->IsCleanUp()) continue;
+      const SnapshotPtr& base = process.engine->transaction().base();
+      if (base && base->version()) leased.push_back(*base->version());
+      leased.insert(leased.end(), process.engine->held_versions().begin(), process.engine->held_versions().end());
+    }
+    ++tally_[leased.empty() ? "deleted files" : "deleted files beside a lease"];
+    Judge([&] { referee_.JudgeVersions(leased); });
   }
 
   void Judge(const std::function<void()>& check) {
@@ -287,11 +372,13 @@ class Schedule {
   std::deque<Run> runs_;
   Run* publisher_ = nullptr;
   std::deque<Run*> late_publishers_;
+  std::string published_path_;
   int64_t published_ = 0;
   int64_t calls_ = 0;
   bool is_turn_taken_ = false;
   bool is_judging_ = false;
   bool any_fault_ = false;
+  bool has_deleted_ = false;
   Verdict verdict_;
 };
 

@@ -31,6 +31,22 @@ void ChooseForIceberg(Setting& setting, Dice dice) {
   if (setting.forgets_quickly) properties["write.metadata.previous-versions-max"] = dice.Percent(50) ? "1" : "2";
 }
 
+void ChooseCleanUp(Setting& setting, Dice dice) {
+  Properties& properties = setting.metadata.properties;
+  setting.cleans = true;
+  setting.keeps_no_files = dice.Percent(40);
+  setting.keeps_no_log = setting.is_delta() && dice.Percent(10);
+  if (setting.keeps_no_files && setting.is_delta())
+    properties["delta.deletedFileRetentionDuration"] = "interval 0 hours";
+  if (setting.keeps_no_files && !setting.is_delta()) properties["history.expire.max-snapshot-age-ms"] = "0";
+  if (setting.keeps_no_log) {
+    properties["delta.logRetentionDuration"] = "interval 0 hours";
+    properties["delta.checkpointInterval"] = "2";
+  }
+  setting.pause_permille = std::array{0, 3, 15}[dice.Below(3)];
+  setting.transactions_each += 1;
+}
+
 void ChooseFaults(Setting& setting, Dice dice) {
   for (const Fault fault :
        {Fault::kRefused, Fault::kReplyLost, Fault::kRequestLost, Fault::kLate, Fault::kSentTwice, Fault::kNotSynced}) {
@@ -55,6 +71,7 @@ Setting Setting::Choose(const std::string& format, Dice dice) {
   setting.keys = std::array{3, 6, 12}[dice.Below(3)];
   setting.switch_percent = std::array{5, 20, 60}[dice.Below(3)];
   if (dice.Percent(60)) ChooseFaults(setting, dice);
+  if (dice.Percent(50)) ChooseCleanUp(setting, dice);
   return setting;
 }
 

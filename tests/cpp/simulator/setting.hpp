@@ -35,6 +35,11 @@ struct Setting {
   bool takes_turns = false;
   // Old metadata files are deleted so soon that a slow writer may be unable to tell whether it landed.
   bool forgets_quickly = false;
+  // Whether VACUUM is among the statements.
+  bool cleans = false;
+  // The table keeps no replaced version and no uncommitted file, or no more of its log than it must.
+  bool keeps_no_files = false;
+  bool keeps_no_log = false;
 
   int processes = 0;
   int transactions_each = 0;
@@ -47,6 +52,8 @@ struct Setting {
   int64_t fault_permille = 0;
   int64_t kill_permille = 0;
   int64_t power_cut_permille = 0;
+  // Everybody stands still for longer than a lease lasts.
+  int64_t pause_permille = 0;
 
   bool is_delta() const { return format == "delta"; }
 };

@@ -28,8 +28,10 @@ TEST_P(Simulator, FindsNoLostDoubledOrHalfAppliedCommit) {
         << " LAKEBED_SCHEDULES=1";
   }
   if (count < kDefaultSchedules) return;
-  for (const char* event : {"committed", "committed on a newer version", "changed nothing", "conflicted", "unknown",
-                            "killed", "lost power", "landed late", "publish with fault: sent twice"}) {
+  for (const char* event :
+       {"committed", "committed on a newer version", "changed nothing", "conflicted", "unknown", "killed", "lost power",
+        "landed late", "publish with fault: sent twice", "clean-up committed", "deleted files beside a lease",
+        "reader came too late", "restore came too late", "writer lost its lease"}) {
     EXPECT_GT(tally[event], 0) << event;
   }
   if (count == kDefaultSchedules) return;

@@ -68,10 +68,19 @@ const std::vector<StatementMaker::Kind> StatementMaker::kKinds = {
     {&StatementMaker::RaiseCounter, 1},     {&StatementMaker::SetAppendOnly, 1},
 };
 
+const std::vector<StatementMaker::Kind> StatementMaker::kCleaningKinds = {
+    {&StatementMaker::ForcedVacuum, 5, true}, {&StatementMaker::Vacuum, 1, true},
+    {&StatementMaker::Overwrite, 3},          {&StatementMaker::Compact, 1, true},
+    {&StatementMaker::Restore, 2, true},      {&StatementMaker::SelectOldVersion, 2},
+};
+
 StatementMaker::StatementMaker(const Setting& setting, const Versions& versions, Dice dice)
     : setting_(setting), versions_(versions), dice_(dice), kinds_{&kKinds.front()} {
   for (const Kind& kind : kKinds) {
     if (dice_.Percent(35)) kinds_.insert(kinds_.end(), kind.weight, &kind);
+  }
+  for (const Kind& kind : kCleaningKinds) {
+    if (setting.cleans && dice_.Percent(80)) kinds_.insert(kinds_.end(), kind.weight, &kind);
   }
 }
 
@@ -131,10 +140,7 @@ Statement StatementMaker::SelectOldVersion() {
   const std::optional<Version> version = AnyVersion();
   if (!version) return Select();
   const auto seen = std::make_shared<Rows>();
-  return {Concat("SELECT AS OF ", *version),
-          [=](ToyEngine& engine) {
-            *seen = ReadRows(engine.storage(), *engine.transaction().table().format->AtVersion(*version));
-          },
+  return {Concat("SELECT AS OF ", *version), [=](ToyEngine& engine) { *seen = engine.SelectVersion(*version); },
           [seen, rows = versions_.at(*version).rows](Model&) { return *seen == rows; }};
 }
 
@@ -223,6 +229,21 @@ Statement StatementMaker::Compact() {
   return {"OPTIMIZE", [](ToyEngine& engine) { engine.Compact(); }, [](Model&) { return true; }};
 }
 
+Statement StatementMaker::CleanUp(std::optional<Millis> retention) const {
+  return {.text = retention ? "VACUUM RETAIN 0 HOURS FORCE" : "VACUUM",
+          .run =
+              [=](ToyEngine& engine) {
+                if (engine.transaction().base()) engine.Vacuum(retention, kCleanUpMessage);
+              },
+          .apply = [](Model&) { return true; },
+          .is_clean_up = true,
+          .is_forced = retention || setting_.keeps_no_files};
+}
+
+Statement StatementMaker::Vacuum() { return CleanUp(std::nullopt); }
+
+Statement StatementMaker::ForcedVacuum() { return CleanUp(0); }
+
 Statement StatementMaker::Restore() {
   const std::optional<Version> version = AnyVersion();
   if (!version) return Append();
@@ -250,9 +271,8 @@ Statement StatementMaker::Undo() {
   };
   return {Concat("UNDO ", *from, " TO ", *to),
           [=](ToyEngine& engine) {
-            Format& format = *engine.transaction().table().format;
-            const Rows before = ReadRows(engine.storage(), *format.AtVersion(*from));
-            const Rows after = ReadRows(engine.storage(), *format.AtVersion(*to));
+            const Rows before = engine.SelectVersion(*from);
+            const Rows after = engine.SelectVersion(*to);
             Rows added = Minus(after, before);
             if (!is_possible(engine.Select(), added, Minus(before, after))) Refuse("The rows have changed since");
             engine.ChangeUnread(

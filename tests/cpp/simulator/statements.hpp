@@ -17,6 +17,10 @@ struct Statement {
   std::function<bool(Model&)> apply;
   // Nothing but a change of the table's definition may make it conflict.
   bool is_append = false;
+  // It may commit any number of times, and changes nothing that the model knows.
+  bool is_clean_up = false;
+  // It gives up every version but the newest.
+  bool is_forced = false;
 };
 
 // Makes up transactions. To simulate another operation, write a method for it and add that to `kKinds`.
@@ -30,10 +34,13 @@ class StatementMaker {
   Statement Append();
   // Rows for all the keys, in one file unless the table is partitioned.
   Statement Fill();
+  Statement ForcedVacuum();
 
  private:
   struct Kind;
   static const std::vector<Kind> kKinds;
+  // These come on top in a schedule that cleans up: the clean-ups, and what races them.
+  static const std::vector<Kind> kCleaningKinds;
 
   Statement Select();
   Statement SelectOldVersion();
@@ -46,6 +53,7 @@ class StatementMaker {
   Statement Overwrite();
   Statement Replace();
   Statement Compact();
+  Statement Vacuum();
   Statement Restore();
   Statement Undo();
   Statement RequireValues();
@@ -54,6 +62,7 @@ class StatementMaker {
   Statement SetAppendOnly();
 
   Statement Insert(const Rows& rows) const;
+  Statement CleanUp(std::optional<Millis> retention) const;
   Rows NewRows();
   KeyRange NewRange() const;
   // Of the versions so far, or none.

@@ -19,6 +19,10 @@ duckdb::DatabaseInstance& SharedDatabase() {
   return *database.instance;
 }
 
+struct SimulatedChore : Chore {
+  std::shared_ptr<std::function<void()>> work;
+};
+
 }  // namespace
 
 SimulatedRuntime::SimulatedRuntime(uint64_t seed)
@@ -38,6 +42,19 @@ void SimulatedRuntime::Sleep(Millis duration) {
 
 void SimulatedRuntime::ParallelFor(size_t count, const std::function<void(size_t)>& work, bool waits) {
   for (size_t index = 0; index < count; ++index) work(index);
+}
+
+std::unique_ptr<Chore> SimulatedRuntime::Repeat(std::function<void()> work) {
+  auto chore = std::make_unique<SimulatedChore>();
+  chore->work = std::make_shared<std::function<void()>>(std::move(work));
+  chores_.push_back(chore->work);
+  return chore;
+}
+
+void SimulatedRuntime::DoChores() {
+  for (const auto& chore : std::vector(chores_)) {
+    if (const auto work = chore.lock()) (*work)();
+  }
 }
 
 }  // namespace lakebed::test

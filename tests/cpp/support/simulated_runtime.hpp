@@ -5,6 +5,7 @@
 #include <memory>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "lakebed/table/table.hpp"
 #include "support/memory_storage.hpp"
@@ -24,12 +25,19 @@ class SimulatedRuntime : public Runtime {
   void Sleep(Millis duration) override;
   uint64_t Random() override { return random_(); }
   void ParallelFor(size_t count, const std::function<void(size_t)>& work, bool waits) override;
+  std::unique_ptr<Chore> Repeat(std::function<void()> work) override;
+  // As on a store that several machines share, nobody can tell whether a process has ended.
+  std::string ProcessName() override { return ""; }
+
+  // Does each chore once. Nothing else does them.
+  void DoChores();
 
   Millis now = 1'800'000'000'000;
   std::function<void()> on_sleep;
 
  private:
   std::mt19937_64 random_;
+  std::vector<std::weak_ptr<std::function<void()>>> chores_;
 };
 
 }  // namespace lakebed::test

@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "lakebed/catalog/sweepable_files.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/table/sweep.hpp"
 
 namespace lakebed::test {
 namespace {
@@ -76,6 +78,15 @@ void ToyEngine::RecordRead(KeyRange range) {
 Rows ToyEngine::Select(KeyRange range) {
   RecordRead(range);
   return ReadRows(storage_, *transaction_.view(), range);
+}
+
+Rows ToyEngine::SelectVersion(Version version) {
+  Format& format = *transaction_.table().format;
+  const SnapshotPtr snapshot = format.AtVersion(version);
+  transaction_.Hold(snapshot->ordinal());
+  if (format.WhatOutlived(*snapshot)) throw Error(ErrorKind::kVersionNotFound, "Version ", version, " was given up");
+  held_versions_.push_back(version);
+  return ReadRows(storage_, *snapshot);
 }
 
 FileSet ToyEngine::WriteFiles(const Rows& rows) {
@@ -152,6 +163,14 @@ void ToyEngine::Overwrite(const Rows& rows) {
 void ToyEngine::Compact() {
   const ViewPtr view = transaction_.view();
   transaction_.RewriteFiles(view->Files(FileFilter()), WriteFiles(ReadRows(storage_, *view)));
+}
+
+SweepPlan ToyEngine::Vacuum(std::optional<Millis> retention, const std::string& message) {
+  const Table& table = transaction_.table();
+  const Millis kept = retention.value_or(transaction_.base()->metadata().rules.retention);
+  Sweep sweep(transaction_, {}, SweepPolicy::Retaining(kept, table.runtime.Now()),
+              [&] { return SweepableFiles(table); });
+  return sweep.Run({.name = "VACUUM", .message = message});
 }
 
 void ToyEngine::Alter(const std::function<void(TableMetadata&)>& alter) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lakebed/table/sweep_plan.hpp"
 #include "lakebed/table/transaction.hpp"
 
 // The least that can stand in for sql/ above a `Transaction`. Its data files are bare arrays of rows, which the formats
@@ -53,7 +54,12 @@ class ToyEngine {
   Transaction& transaction() const { return transaction_; }
   Storage& storage() const { return storage_; }
 
+  // The old versions that it has leased.
+  const std::vector<Version>& held_versions() const { return held_versions_; }
+
   Rows Select(KeyRange range = {});
+  // Throws kVersionNotFound for a version that a clean-up has given up.
+  Rows SelectVersion(Version version);
   // Refuses a NULL where the schema does.
   void Insert(const Rows& rows);
   // By deletion vector or by rewriting files, as the table says.
@@ -63,6 +69,8 @@ class ToyEngine {
   void ChangeUnread(KeyRange range, const Edit& edit);
   void Overwrite(const Rows& rows);
   void Compact();
+  // Nothing: the table's retention. It is its transaction's only statement.
+  SweepPlan Vacuum(std::optional<Millis> retention, const std::string& message = "");
   void Alter(const std::function<void(TableMetadata&)>& alter);
 
  private:
@@ -71,6 +79,7 @@ class ToyEngine {
 
   Transaction& transaction_;
   Storage& storage_;
+  std::vector<Version> held_versions_;
 };
 
 }  // namespace lakebed::test

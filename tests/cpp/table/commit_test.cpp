@@ -1,3 +1,5 @@
+#include "lakebed/storage/path.hpp"
+#include "lakebed/table/lease_record.hpp"
 #include "table/table_fixture.hpp"
 
 namespace lakebed::test {
@@ -13,8 +15,8 @@ TEST_P(CommitLoop, LandsOnceAndDeletesNothingWhateverBecomesOfTheRequest) {
   for (const Fault fault :
        {Fault::kReplyLost, Fault::kRequestLost, Fault::kLate, Fault::kSentTwice, Fault::kNotSynced}) {
     int deletes = 0;
-    store.before_call = [&, is_due = true](Call call, const std::string&) mutable {
-      deletes += call == Call::kDelete ? 1 : 0;
+    store.before_call = [&, is_due = true](Call call, const std::string& path) mutable {
+      deletes += call == Call::kDelete && !IsInside(path, LeaseFolder(root)) ? 1 : 0;
       return call == Call::kPublish && std::exchange(is_due, false) ? fault : Fault::kNone;
     };
     expected.push_back(expected.back() + 1);

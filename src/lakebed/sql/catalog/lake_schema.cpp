@@ -31,7 +31,9 @@ constexpr std::string_view kTagPrefix = "tag_";
 SnapshotPtr PastSnapshot(duckdb::ClientContext& context, OpenTable& table, const duckdb::EntryLookupInfo& lookup) {
   const auto at = lookup.GetAtClause();
   if (!at) return nullptr;
-  return at->Unit() == "version" ? table.AtVersion(at->GetValue()) : table.AtTime(context, at->GetValue());
+  SnapshotPtr past = at->Unit() == "version" ? table.AtVersion(at->GetValue()) : table.AtTime(context, at->GetValue());
+  table.transaction().HoldWhole(*past);
+  return past;
 }
 
 // Stands for a table that cannot be opened, so that it can still be listed and dropped.
@@ -109,7 +111,9 @@ LakeSchema::EntryPtr LakeSchema::LookupPart(duckdb::ClientContext& context, cons
     const bool is_tag = lower.starts_with(kTagPrefix);
     const auto holder = is_tag || ref == "main" ? owner : Find(context, table, ref);
     if (!holder) return nullptr;
-    return Keep(context, LakeTable::New(context, *this, holder, is_tag ? owner->format().AtRef(ref) : nullptr, part));
+    const SnapshotPtr tagged = is_tag ? owner->format().AtRef(ref) : nullptr;
+    if (tagged) owner->transaction().HoldWhole(*tagged);
+    return Keep(context, LakeTable::New(context, *this, holder, tagged, part));
   }
   const std::string trino_name = table + "$" + part;
   const duckdb::EntryLookupInfo listing(lookup, duckdb::QualifiedName(duckdb::Identifier(trino_name)));
@@ -200,6 +204,7 @@ void LakeSchema::DropEntry(duckdb::ClientContext& context, duckdb::DropInfo& inf
   if (path.size() > 1 && !path[path.size() - 2].empty() && !name.EndsWith(path[path.size() - 2].GetIdentifierName())) {
     throw Error(ErrorKind::kInvalidInput, "Cannot drop ", path.back(), ": it is a part of a table, not a table");
   }
+  LakeTransaction::Get(context, lake_).ReleaseTables();
   lake_.tables().Drop(NameOf(path.back().GetIdentifierName()), PurgeMarker::IsOn(info));
 }
 
@@ -212,6 +217,7 @@ void LakeSchema::Alter(duckdb::CatalogTransaction transaction, duckdb::AlterInfo
   const std::shared_ptr<OpenTable> table = OpenTable::Resolve(context, parts);
   if (const auto* rename = dynamic_cast<const duckdb::RenameTableInfo*>(&info)) {
     lake_.CheckImmediateChange(context, "ALTER TABLE ... RENAME TO");
+    LakeTransaction::Get(context, lake_).ReleaseTables();
     lake_.tables().Rename(table->name(), NameOf(rename->new_table_name.GetIdentifierName()));
     return;
   }

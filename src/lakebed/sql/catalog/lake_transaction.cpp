@@ -13,9 +13,7 @@ LakeTransaction::LakeTransaction(duckdb::TransactionManager& manager, duckdb::Cl
     : duckdb::Transaction(manager, context), catalog_(catalog) {}
 
 // A prepared statement's last plan may keep a table alive for long after.
-LakeTransaction::~LakeTransaction() {
-  for (const auto& [key, table] : tables_) table->transaction().Discard();
-}
+LakeTransaction::~LakeTransaction() { ReleaseTables(); }
 
 LakeTransaction& LakeTransaction::Get(duckdb::ClientContext& context, LakeCatalog& catalog) {
   return duckdb::Transaction::Get(context, catalog).Cast<LakeTransaction>();
@@ -90,6 +88,10 @@ duckdb::CatalogEntry& LakeTransaction::Keep(duckdb::unique_ptr<duckdb::CatalogEn
   return *entries_.emplace_back(std::move(entry));
 }
 
+void LakeTransaction::ReleaseTables() {
+  for (const auto& [key, table] : tables_) table->transaction().Discard();
+}
+
 void LakeTransaction::Commit() {
   std::vector<lakebed::Transaction*> changed;
   for (const auto& [key, table] : tables_) {
@@ -99,7 +101,7 @@ void LakeTransaction::Commit() {
 }
 
 void LakeTransaction::Rollback() noexcept {
-  for (const auto& [key, table] : tables_) table->transaction().Discard();
+  ReleaseTables();
   for (const std::string& schema : created_schemas_) {
     try {
       catalog_.tables().DropSchema(schema);

@@ -35,6 +35,8 @@ class LakeTransaction : public duckdb::Transaction {
   // Keeps an entry that DuckDB borrows, until the next query.
   duckdb::CatalogEntry& Keep(duckdb::unique_ptr<duckdb::CatalogEntry> entry);
 
+  // Drops the changes and gives up the leases, which would be in the way of dropping or moving a table.
+  void ReleaseTables();
   void Commit();
   void Rollback() noexcept;
 

@@ -100,12 +100,17 @@ SnapshotPtr OpenTable::AtVersion(const Value& version) {
   const std::string text = version.ToString();
   Version number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return format().AtVersion(number);
-  return format().AtRef(text);
+  const bool is_number = error == std::errc() && end == text.data() + text.size();
+  return Held(is_number ? format().AtVersion(number) : format().AtRef(text));
 }
 
 SnapshotPtr OpenTable::AtTime(duckdb::ClientContext& context, const Value& time) {
-  return format().AtTime(ToMillis(context, time));
+  return Held(format().AtTime(ToMillis(context, time)));
+}
+
+SnapshotPtr OpenTable::Held(SnapshotPtr snapshot) {
+  transaction_.Hold(snapshot->ordinal());
+  return snapshot;
 }
 
 Transaction& OpenTable::BeginWrite(duckdb::ClientContext& context) {

@@ -36,7 +36,7 @@ class OpenTable : public std::enable_shared_from_this<OpenTable> {
   Transaction& transaction() { return transaction_; }
 
   // The snapshot that `VERSION AS OF` (a number, a branch or a tag) or `TIMESTAMP AS OF` names. A time is a timestamp,
-  // a date or text, and is in the connection's zone unless it has its own.
+  // a date or text, and is in the connection's zone unless it has its own. The transaction holds a lease on it.
   SnapshotPtr AtVersion(const Value& version);
   SnapshotPtr AtTime(duckdb::ClientContext& context, const Value& time);
 
@@ -49,6 +49,8 @@ class OpenTable : public std::enable_shared_from_this<OpenTable> {
   CommitResult Commit(duckdb::ClientContext& context);
 
  private:
+  SnapshotPtr Held(SnapshotPtr snapshot);
+
   LakeCatalog& catalog_;
   TableName name_;
   Transaction transaction_;

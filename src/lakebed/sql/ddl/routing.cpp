@@ -1,6 +1,8 @@
 // Some statements are DuckDB's for its own tables and Lakebed's for Delta and Iceberg ones. Only the catalog can tell
 // which, so they change hands while they are bound.
 
+#include <array>
+
 #include "duckdb/catalog/catalog.hpp"
 #include "duckdb/catalog/catalog_entry/table_catalog_entry.hpp"
 #include "duckdb/common/string_util.hpp"
@@ -42,6 +44,26 @@ bool HasTableFunction(duckdb::ClientContext& context, const std::string& name) {
   return duckdb::Catalog::GetEntry(context, lookup, OnEntryNotFound::RETURN_NULL) != nullptr;
 }
 
+// Spark writes a procedure's options as map('key', 'value', ...), which DuckDB's function of that name does not take.
+void TranslateSparkMap(duckdb::ParsedExpression& argument) {
+  if (argument.GetExpressionClass() != duckdb::ExpressionClass::FUNCTION) return;
+  auto& map = argument.Cast<duckdb::FunctionExpression>();
+  auto& items = map.GetArgumentsMutable();
+  if (map.FunctionName() != "map" || items.empty() || items.size() % 2 != 0 ||
+      items[0].GetExpression().GetExpressionClass() != duckdb::ExpressionClass::CONSTANT) {
+    return;
+  }
+  std::array<duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>>, 2> lists;
+  for (size_t index = 0; index < items.size(); ++index) {
+    lists.at(index % 2).push_back(std::move(items[index].GetExpressionMutable()));
+  }
+  items.clear();
+  for (auto& list : lists) {
+    items.emplace_back(duckdb::make_uniq_base<duckdb::ParsedExpression, duckdb::FunctionExpression>(
+        Identifier("list_value"), std::move(list)));
+  }
+}
+
 // `system` is also the name of DuckDB's own catalog, whose functions stay as they are.
 void RouteProcedure(PlannerExtensionInput& input, duckdb::SQLStatement& statement) {
   if (statement.type == duckdb::StatementType::EXPLAIN_STATEMENT) {
@@ -58,6 +80,7 @@ void RouteProcedure(PlannerExtensionInput& input, duckdb::SQLStatement& statemen
     throw Error(ErrorKind::kNotFound, "There is no procedure system.", name.Name().GetIdentifierName(),
                 ". duckdb_functions() lists those there are, as ", kProcedurePrefix, "...");
   }
+  for (auto& argument : call.GetArgumentsMutable()) TranslateSparkMap(*argument.GetExpressionMutable());
   auto catalog = duckdb::ConstantExpression::String(name.Catalog().GetIdentifierName());
   catalog->SetAlias("catalog");
   call.GetArgumentsMutable().emplace_back("catalog", std::move(catalog));

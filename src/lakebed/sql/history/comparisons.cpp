@@ -14,6 +14,7 @@
 #include "lakebed/sql/functions/kept_for_binding.hpp"
 #include "lakebed/sql/history/commit_range.hpp"
 #include "lakebed/sql/history/history.hpp"
+#include "lakebed/table/lease_record.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -94,6 +95,16 @@ QueryRef TableDiff(ClientContext& context, const Arguments& arguments) {
   return AsSubquery(ParseOwnQuery(context, ChangesSql(context, std::move(scan), later, arguments, "")), "table_diff");
 }
 
+// The first commit's changes lead from the version before it, if that can still be read.
+void HoldVersionBefore(OpenTable& table, const CommitRecord& commit) {
+  try {
+    table.AtVersion(Value::BIGINT(commit.previous.value_or(commit.version)));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kVersionNotFound) throw;
+    table.transaction().Hold(kEveryVersion);
+  }
+}
+
 QueryRef TableChanges(ClientContext& context, const Arguments& arguments) {
   const auto table = OpenCommitted(context, arguments);
   const Snapshot& head = *table->transaction().base();
@@ -105,6 +116,7 @@ QueryRef TableChanges(ClientContext& context, const Arguments& arguments) {
   } else if (const auto first = table->AtVersion(start)->version()) {
     commits = CommitRange(table->table(), head, *first, last->version().value_or(*first));
   }
+  if (!commits.empty()) HoldVersionBefore(*table, commits.front());
   ChangeScan scan(table->table());
   AddCommits(context, table->table(), commits, FeedUseFor(arguments), scan);
   const std::string sql = ChangesSql(context, std::move(scan), *last, arguments, VersionColumns(context, commits));
@@ -120,6 +132,7 @@ QueryRef RowHistory(ClientContext& context, const Arguments& arguments) {
   }
   const auto table = OpenCommitted(context, arguments);
   const Snapshot& head = *table->transaction().base();
+  table->transaction().Hold(kEveryVersion);
   std::vector<CommitRecord> commits;
   if (head.version()) commits = CommitsSince(table->table(), head, std::numeric_limits<Millis>::min(), *head.version());
   ChangeScan scan(table->table());

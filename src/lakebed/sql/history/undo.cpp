@@ -24,11 +24,10 @@ UndoRequest RequestOf(ClientContext& context, OpenTable& table, const Arguments&
     throw Error(ErrorKind::kUnsupported, "UNDO must be its transaction's first change to table ", table.table().name,
                 ". COMMIT the earlier ones first.");
   }
-  return {context,
-          table.table(),
-          table.transaction().base(),
-          table.AtVersion(arguments.Get("version")),
-          {arguments.Texts("key"), arguments.Flag("keep_current"), arguments.Flag("allow_duplicates")}};
+  UndoRequest request(context, table.table(), table.transaction().base(), table.AtVersion(arguments.Get("version")),
+                      {arguments.Texts("key"), arguments.Flag("keep_current"), arguments.Flag("allow_duplicates")});
+  if (request.before) table.transaction().Hold(request.before->ordinal());
+  return request;
 }
 
 ResultColumns UndoColumns(ClientContext& context, const Arguments& arguments) {

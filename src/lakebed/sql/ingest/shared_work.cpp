@@ -1,7 +1,6 @@
 // Reading and writing one table from several processes. One of them, the driver, holds the transaction.
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "lakebed/sql/functions/kept_for_binding.hpp"
 #include "lakebed/sql/ingest/descriptions.hpp"
 #include "lakebed/sql/ingest/ingest.hpp"
+#include "lakebed/sql/ingest/matching_files.hpp"
 #include "lakebed/sql/ingest/target.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/write/inner_query.hpp"
@@ -19,37 +19,6 @@
 
 namespace lakebed::sql {
 namespace {
-
-// Notes the files that a scan asks for, and gives it none. The scan has then pruned exactly as for a query.
-class PruningProbe : public TableView {
- public:
-  explicit PruningProbe(ViewPtr table) : table_(std::move(table)) {}
-
-  const TableMetadata& metadata() const override { return table_->metadata(); }
-  FileSet Files(const FileFilter& filter) const override {
-    const std::lock_guard lock(mutex_);
-    asked_ = table_->Files(filter);
-    return {};
-  }
-  RowSet DeletedRows(const DataFile& /*file*/) const override { return {}; }
-  TableTotals Totals() const override { return {}; }
-
-  const FileSet& asked() const { return asked_; }
-
- private:
-  ViewPtr table_;
-  mutable std::mutex mutex_;
-  mutable FileSet asked_;
-};
-
-FileSet FilesMatching(duckdb::ClientContext& context, const ViewPtr& view, const std::string& condition) {
-  if (condition.empty()) return view->Files({});
-  const auto probe = std::make_shared<PruningProbe>(view);
-  const auto source = std::make_shared<ScanSource>(GetRuntime(context), "", probe);
-  const std::string test = OneExpression(context, condition, "The filter");
-  InnerQuery(context).Run(Concat("SELECT 1 FROM ", ScanSql(source), " WHERE ", test));
-  return probe->asked();
-}
 
 // The first row has the layout in place of a file.
 ResultRows PlanRead(duckdb::ClientContext& context, const Arguments& arguments) {
@@ -152,8 +121,9 @@ void RegisterSharedWork(duckdb::ExtensionLoader& loader) {
   RegisterCommand(loader, {.name = "lakebed_read_files",
                            .parameters = {{"layout", blob, true}, {"files", LogicalType::LIST(blob), true}},
                            .query = ReadPlannedFiles});
-  RegisterCommand(loader,
-                  {.name = "lakebed_hand_over", .parameters = {table}, .columns = {{"description", blob}}, .run = HandOver});
+  RegisterCommand(
+      loader,
+      {.name = "lakebed_hand_over", .parameters = {table}, .columns = {{"description", blob}}, .run = HandOver});
   RegisterCommand(loader, {.name = "lakebed_take_over",
                            .parameters = {table, {"descriptions", LogicalType::LIST(blob), true}},
                            .columns = {{"rows", count}},

@@ -217,8 +217,10 @@ class RowWriter::Sink : public RowSink {
   std::unordered_map<std::string, uint64_t> numbers_;
 };
 
-RowWriter::RowWriter(duckdb::ClientContext& context, Transaction& transaction, Extra extra)
+RowWriter::RowWriter(duckdb::ClientContext& context, Transaction& transaction, Extra extra,
+                     std::optional<int64_t> target_file_size)
     : context_(context), runtime_(transaction.table().runtime), metadata_(transaction.view()->metadata()) {
+  if (target_file_size) metadata_.rules.target_file_size = *target_file_size;
   std::vector<Field> fields = metadata_.schema.fields;
   if (extra == Extra::kChangeType) fields.push_back(ChangeTypeField());
   if (const auto& lineage = metadata_.rules.row_lineage; lineage && extra == Extra::kLineage) {

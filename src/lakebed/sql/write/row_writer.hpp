@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "lakebed/sql/write/inner_query.hpp"
@@ -22,7 +23,8 @@ class RowWriter {
     kChangeType,  // The files are the change feed's.
   };
 
-  RowWriter(duckdb::ClientContext& context, Transaction& transaction, Extra extra);
+  RowWriter(duckdb::ClientContext& context, Transaction& transaction, Extra extra,
+            std::optional<int64_t> target_file_size = std::nullopt);
 
   // For one thread. Safe to call from any.
   std::unique_ptr<RowSink> NewSink();

@@ -187,7 +187,7 @@ int64_t TableEdit::RemoveClaimedRows() {
     }
     removed.push_back(touched.file);
   }
-  if (!survivors->empty()) transaction_.AddFiles(CopyRows(Inner(), transaction_, std::move(survivors), ""));
+  if (!survivors->empty()) transaction_.AddFiles(CopyRows(Inner(), transaction_, std::move(survivors)));
   if (!removed.empty()) transaction_.RemoveFiles(std::move(removed));
   return copied;
 }

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
-#include "lakebed/model/row_selection.hpp"
 #include "lakebed/sql/write/table_edit.hpp"
 
 namespace lakebed::sql {
@@ -17,6 +16,22 @@ std::string AsTableRows(const std::string& query, const Schema& schema) {
   }
   return Concat("SELECT ", casts, " FROM (", query, ")");
 }
+
+class CountingSink : public RowSink {
+ public:
+  CountingSink(std::unique_ptr<RowSink> sink, std::function<void(int64_t)> on_rows)
+      : sink_(std::move(sink)), on_rows_(std::move(on_rows)) {}
+
+  void Append(duckdb::DataChunk& rows) override {
+    if (on_rows_) on_rows_(static_cast<int64_t>(rows.size()));
+    sink_->Append(rows);
+  }
+  void Flush() override { sink_->Flush(); }
+
+ private:
+  std::unique_ptr<RowSink> sink_;
+  std::function<void(int64_t)> on_rows_;
+};
 
 }  // namespace
 
@@ -38,22 +53,15 @@ RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::vec
   return edit.Apply();
 }
 
-FileSet RewriteRows(InnerQuery& query, Transaction& transaction, const FileSet& files, const std::string& order_by) {
-  const ViewPtr view = transaction.view();
-  auto rows = std::make_shared<RowSelection>(view->metadata());
-  for (const DataFile& file : files) rows->AddFrom(file, view);
-  return CopyRows(query, transaction, std::move(rows), order_by);
-}
-
-FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const std::string& order_by) {
+FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const CopyOptions& options) {
   const std::string lineage =
       rows->metadata().rules.row_lineage ? Concat(", ", kRowIdColumn, ", ", kLastUpdatedColumn) : "";
   const auto source =
       std::make_shared<ScanSource>(transaction.table().runtime, transaction.table().name, std::move(rows));
-  RowWriter writer(query.outer(), transaction, RowWriter::Extra::kLineage);
-  query.RunInParallel(
-      Concat("SELECT *", lineage, " FROM ", ScanSql(source), order_by.empty() ? "" : " ORDER BY ", order_by),
-      [&] { return writer.NewSink(); });
+  RowWriter writer(query.outer(), transaction, RowWriter::Extra::kLineage, options.target_file_size);
+  query.RunInParallel(Concat("SELECT *", lineage, " FROM ", ScanSql(source),
+                             options.order_by.empty() ? "" : " ORDER BY ", options.order_by),
+                      [&] { return std::make_unique<CountingSink>(writer.NewSink(), options.on_rows); });
   return writer.Finish();
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "lakebed/sql/scan/scan.hpp"
@@ -27,12 +29,17 @@ struct RowCounts {
 RowCounts ChangeRows(InnerQuery& query, Transaction& transaction, const std::vector<FileRows>& deleted,
                      const std::string& inserted);
 
-// Writes the live rows of `files`, as the transaction's view lists them, to new files of the current spec near the
-// target size, keeping row lineage. Sorts them by `order_by`, a SQL ORDER BY list, unless it is empty. The caller adds
-// the result to the transaction.
-FileSet RewriteRows(InnerQuery& query, Transaction& transaction, const FileSet& files, const std::string& order_by);
+struct CopyOptions {
+  // A SQL ORDER BY list.
+  std::string order_by;
+  // In place of the table's.
+  std::optional<int64_t> target_file_size;
+  // Is told of each so many rows, on any thread.
+  std::function<void(int64_t)> on_rows;
+};
 
-// Likewise for the rows of any view with the table's current schema.
-FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const std::string& order_by);
+// Writes the rows of a view with the table's current schema to new files of the current spec near the target size,
+// keeping row lineage. The caller adds the result to the transaction.
+FileSet CopyRows(InnerQuery& query, Transaction& transaction, ViewPtr rows, const CopyOptions& options = {});
 
 }  // namespace lakebed::sql
