@@ -136,7 +136,7 @@ duckdb::TableFilterSet FileScan::PlaceFilters() {
 
 bool FileScan::Claim(Cursor& cursor) { return !ruled_out_ && stored_->Claim(cursor.batch); }
 
-duckdb::AsyncResult FileScan::Fetch(Cursor& cursor) {
+duckdb::AsyncResult FileScan::Fetch(Cursor& cursor, bool in_background) {
   // The batch refers to its last file until it has been prepared for this one.
   const std::shared_ptr<FileScan> last = std::exchange(cursor.file, shared_from_this());
   if (last.get() != this) {
@@ -148,7 +148,10 @@ duckdb::AsyncResult FileScan::Fetch(Cursor& cursor) {
         late_filter_ ? std::make_unique<duckdb::ExpressionExecutor>(request_.context, *late_filter_) : nullptr;
   }
   try {
-    return stored_->Fetch(cursor.batch);
+    duckdb::AsyncResult reads = stored_->Fetch(cursor.batch);
+    if (in_background || reads.GetResultType() != duckdb::AsyncResultType::BLOCKED) return reads;
+    reads.ExecuteTasksSynchronously(request_.context);
+    return duckdb::SourceResultType::HAVE_MORE_OUTPUT;
   } catch (...) {
     RethrowForFile(path_);
   }
@@ -189,12 +192,7 @@ bool FileScan::Read(Cursor& cursor, duckdb::DataChunk& rows) {
 
 bool FileScan::VisitRowGroup(Cursor& cursor, const std::function<bool(duckdb::DataChunk&)>& visit) {
   if (!Claim(cursor)) return false;
-  duckdb::AsyncResult reads = Fetch(cursor);
-  try {
-    if (reads.GetResultType() == duckdb::AsyncResultType::BLOCKED) reads.ExecuteTasksSynchronously(request_.context);
-  } catch (...) {
-    RethrowForFile(path_);
-  }
+  Fetch(cursor, /*in_background=*/false);
   duckdb::DataChunk rows;
   rows.Initialize(duckdb::BufferAllocator::Get(request_.context), request_.Types());
   while (Read(cursor, rows)) {

@@ -56,8 +56,8 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
   size_t RowGroups() const { return ruled_out_ ? 0 : stored_->RowGroups(); }
   // Moves the cursor to the next row group that nobody has taken, if there is one.
   bool Claim(Cursor& cursor);
-  // The reads that the row group starts with, to be run before `Read`.
-  duckdb::AsyncResult Fetch(Cursor& cursor);
+  // Makes the reads that the row group starts with, or returns them to be run in the background before `Read`.
+  duckdb::AsyncResult Fetch(Cursor& cursor, bool in_background);
   // Resets and fills the chunk. False at the end of the row group.
   bool Read(Cursor& cursor, duckdb::DataChunk& rows);
 

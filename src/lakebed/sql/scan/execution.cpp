@@ -39,13 +39,19 @@ class PlannedFileList : public duckdb::MultiFileList {
   const FileSet& files_;
 };
 
+// Handing a local read to another thread costs more than the read.
+bool ReadsAhead(const ScanPlan& plan) {
+  return !plan.files->empty() && plan.request.storage.IsRemote(plan.files->front().path);
+}
+
 struct CursorState : LocalTableFunctionState {
   parquet::FileScan::Cursor cursor;
 };
 
 class PlannedFileReader : public duckdb::BaseFileReader {
  public:
-  PlannedFileReader(const ScanPlan& plan, size_t index) : BaseFileReader((*plan.files)[index].path) {
+  PlannedFileReader(const ScanPlan& plan, size_t index)
+      : BaseFileReader((*plan.files)[index].path), reads_ahead_(ReadsAhead(plan)) {
     const DataFile& data_file = (*plan.files)[index];
     scan_ = std::make_shared<parquet::FileScan>(plan.request, data_file, plan.view->DeletedRows(data_file),
                                                 plan.numbers.empty() ? 0 : plan.numbers[index]);
@@ -60,7 +66,7 @@ class PlannedFileReader : public duckdb::BaseFileReader {
     return scan_->Claim(local.Cast<CursorState>().cursor);
   }
   duckdb::AsyncResult ScheduleIO(ClientContext&, GlobalTableFunctionState&, LocalTableFunctionState& local) override {
-    return scan_->Fetch(local.Cast<CursorState>().cursor);
+    return scan_->Fetch(local.Cast<CursorState>().cursor, reads_ahead_);
   }
   duckdb::AsyncResult Scan(ClientContext&, GlobalTableFunctionState&, LocalTableFunctionState& local,
                            duckdb::DataChunk& rows) override {
@@ -69,6 +75,7 @@ class PlannedFileReader : public duckdb::BaseFileReader {
   }
 
  private:
+  bool reads_ahead_;
   std::shared_ptr<parquet::FileScan> scan_;
 };
 
@@ -108,9 +115,7 @@ class PlannedFormat : public duckdb::MultiFileReaderInterface {
   unique_ptr<LocalTableFunctionState> InitializeLocalState(ClientContext&, GlobalTableFunctionState&) override {
     return duckdb::make_uniq<CursorState>();
   }
-  bool SupportsReadAhead(const MultiFileBindData&) const override {
-    return !plan_.files->empty() && plan_.request.storage.IsRemote(plan_.files->front().path);
-  }
+  bool SupportsReadAhead(const MultiFileBindData&) const override { return ReadsAhead(plan_); }
   duckdb::optional_idx MaxThreads(const MultiFileBindData&, const duckdb::MultiFileGlobalState&,
                                   duckdb::FileExpandResult) override {
     constexpr int64_t kBytesWorthAThread = 64 << 10;
