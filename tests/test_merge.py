@@ -60,6 +60,14 @@ def test_a_star_goes_by_name_where_the_source_has_the_names(con, table, source):
     assert_same_rows(con.sql("FROM t"), [(1, "a"), (2, "B"), (3, "c"), (4, "d")])
 
 
+def test_a_star_never_puts_a_named_column_into_another(con, table):
+    merge = "MERGE INTO t USING (SELECT '7' AS other, 4 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *"
+    with pytest.raises(duckdb.Error, match="put its id into column v"):
+        con.execute(merge)
+    con.execute("MERGE INTO t USING (SELECT 4 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT BY NAME")
+    assert_same_rows(con.sql("FROM t"), [*ROWS, (4, None)])
+
+
 def test_text_that_is_no_number_changes_nothing(con, table):
     before = versions(con)
     for clause in ("WHEN MATCHED THEN UPDATE SET id = s.text", "WHEN NOT MATCHED THEN INSERT VALUES (s.text, 'x')"):

@@ -154,8 +154,7 @@ class History:
             WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
 
     def compact(self):
-        self.ours = False
-        if self.fmt == "delta":
+        if self.ours or self.fmt == "delta":
             return f"OPTIMIZE {self.table}"
         catalog, name = self.table.split(".", 1)
         return f"CALL {catalog}.system.rewrite_data_files(table => '{name}', options => map('rewrite-all', 'true'))"

@@ -4,7 +4,9 @@
 #include "duckdb/catalog/catalog_entry/copy_function_catalog_entry.hpp"
 #include "duckdb/catalog/catalog_entry/schema_catalog_entry.hpp"
 #include "duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp"
+#include "duckdb/execution/execution_context.hpp"
 #include "duckdb/main/database.hpp"
+#include "duckdb/parallel/thread_context.hpp"
 #include "duckdb/parser/tableref/table_function_ref.hpp"
 #include "lakebed/model/error.hpp"
 
@@ -48,6 +50,25 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(duckdb::ClientContext& context, du
   const duckdb::TableFunctionRef no_reference;
   duckdb::TableFunctionBindInput input(arguments, options, types, names, nullptr, nullptr, function, no_reference);
   return function.bind(context, input, types, names);
+}
+
+std::map<std::string, std::string> FooterKeys(duckdb::ClientContext& context, const duckdb::OpenFileInfo& file) {
+  auto& entry = SystemEntry<duckdb::TableFunctionCatalogEntry>(*context.db, "parquet_kv_metadata");
+  duckdb::BoundTableFunction function(entry.functions.functions[0]);
+  const auto bound = Bind(context, function, file.ToValue(), {});
+  duckdb::ThreadContext thread(context);
+  duckdb::ExecutionContext execution(context, thread, nullptr);
+  duckdb::TableFunctionInitInput start(bound.get(), duckdb::vector<duckdb::ColumnIndex>(), {}, nullptr);
+  const auto global = function.init_global(context, start);
+  const auto local = function.init_local(execution, start, global.get());
+  duckdb::TableFunctionInput input(bound.get(), local.get(), global.get());
+  duckdb::DataChunk rows;
+  rows.Initialize(context, {LogicalType::VARCHAR, LogicalType::BLOB, LogicalType::BLOB});
+  function.function(context, input, rows);
+  std::map<std::string, std::string> keys;
+  for (duckdb::idx_t row = 0; row < rows.size(); ++row)
+    keys[rows.GetValue(1, row).ToString()] = rows.GetValue(2, row).ToString();
+  return keys;
 }
 
 const duckdb::CopyFunction& WriteFunction(duckdb::DatabaseInstance& database) {

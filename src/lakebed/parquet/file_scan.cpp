@@ -8,6 +8,7 @@
 #include "duckdb/planner/expression/bound_reference_expression.hpp"
 #include "duckdb/planner/filter/expression_filter.hpp"
 #include "duckdb/storage/buffer_manager.hpp"
+#include "lakebed/parquet/file_system.hpp"
 
 namespace lakebed::parquet {
 namespace {
@@ -66,12 +67,16 @@ FileScan::FileScan(const ScanRequest& request, const DataFile& file, RowSet dele
     // A data file never changes while its table lives. Others, such as checkpoints, are read once.
     const std::string cache_tag = request.table == nullptr ? "" : request.table->id;
     stored_ = std::make_unique<StoredFile>(request.context, request.storage, file.path, file.size, cache_tag);
+    if (LegacyCalendar::MayApply(file.path)) {
+      calendar_ = std::make_unique<LegacyCalendar>(request.context,
+                                                   FileToRead(request.storage, file.path, file.size, cache_tag));
+    }
     for (const ScanColumn& column : request.columns) outputs_.push_back(PlanOutput(column, matcher, file, number));
     if (slots_.empty()) AddSlot(StoredFile::PositionColumn());
   } catch (...) {
     RethrowForFile(path_);
   }
-  duckdb::TableFilterSet filters = PlaceFilters();
+  duckdb::TableFilterSet filters = PlaceFilters(file);
   if (!ruled_out_) stored_->Start(slots_, filters, std::move(deleted));
 }
 
@@ -111,7 +116,15 @@ FileScan::Output FileScan::PlanOutput(const ScanColumn& column, const ColumnMatc
   return output;
 }
 
-duckdb::TableFilterSet FileScan::PlaceFilters() {
+bool FileScan::NeedsRebase(const ScanColumn& column, const DataFile& file) const {
+  if (!calendar_ || column.kind != ScanColumn::Kind::kField) return false;
+  const Field& field = request_.schema.fields[column.field.GetPrimaryIndex()];
+  const auto stats = file.stats.find(field.id);
+  if (stats != file.stats.end() && LegacyCalendar::RulesOut(stats->second.lower)) return false;
+  return LegacyCalendar::HoldsDays(field.type) && calendar_->IsUsed();
+}
+
+duckdb::TableFilterSet FileScan::PlaceFilters(const DataFile& file) {
   duckdb::TableFilterSet pushed;
   if (request_.filters == nullptr) return pushed;
   auto late = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND);
@@ -119,7 +132,8 @@ duckdb::TableFilterSet FileScan::PlaceFilters() {
     const auto& filter = duckdb::ExpressionFilter::GetExpressionFilter(entry.Filter(), "FileScan");
     const size_t index = entry.GetIndex().GetIndex();
     const Output& output = outputs_[index];
-    if (!output.inherited && output.conversion.kind == Conversion::Kind::kSame) {
+    if (!output.inherited && output.conversion.kind == Conversion::Kind::kSame &&
+        !NeedsRebase(request_.columns[index], file)) {
       pushed.SetFilterByColumnIndex(duckdb::ProjectionIndex(output.slot), filter.Copy());
       filters_can_throw_ = filters_can_throw_ || filter.expr->CanThrow();
     } else if (!output.inherited && output.conversion.kind == Conversion::Kind::kConstant && !filter.expr->CanThrow()) {
@@ -161,6 +175,7 @@ void FileScan::Convert(duckdb::DataChunk& stored, duckdb::DataChunk& rows) const
   const duckdb::idx_t count = stored.size();
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Output& output = outputs_[i];
+    if (calendar_) calendar_->Rebase(output.conversion, rows.data[i].GetType(), stored.data[output.slot]);
     output.conversion.Apply(request_.context, stored.data[output.slot], count, rows.data[i]);
     if (output.inherited) {
       Inherit(rows.data[i], *output.inherited, output.position_slot ? &stored.data[*output.position_slot] : nullptr,

@@ -8,6 +8,7 @@
 #include "duckdb/execution/expression_executor.hpp"
 #include "lakebed/model/data_file.hpp"
 #include "lakebed/model/metadata.hpp"
+#include "lakebed/parquet/legacy_calendar.hpp"
 #include "lakebed/parquet/stored_file.hpp"
 
 namespace lakebed::parquet {
@@ -77,12 +78,15 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
 
   Output PlanOutput(const ScanColumn& column, const ColumnMatcher& matcher, const DataFile& file, uint64_t number);
   size_t AddSlot(const duckdb::ColumnIndex& column);
-  duckdb::TableFilterSet PlaceFilters();
+  bool NeedsRebase(const ScanColumn& column, const DataFile& file) const;
+  duckdb::TableFilterSet PlaceFilters(const DataFile& file);
   void Convert(duckdb::DataChunk& stored, duckdb::DataChunk& rows) const;
 
   const ScanRequest& request_;
   std::string path_;
   std::unique_ptr<StoredFile> stored_;
+  // Null for a file that cannot be in that calendar.
+  std::unique_ptr<LegacyCalendar> calendar_;
   duckdb::vector<duckdb::ColumnIndex> slots_;
   duckdb::vector<LogicalType> slot_types_;
   std::vector<Output> outputs_;

@@ -74,6 +74,18 @@ bool HasColumn(const std::vector<Field>& fields, const std::string& name) {
                              [&](const Field& field) { return duckdb::StringUtil::CIEquals(field.name, name); });
 }
 
+// DuckDB's `*` goes by position. Someone who means Spark's, which goes by name, must not get another column's values.
+void CheckPositionsAgree(const Schema& schema, const std::vector<Field>& source) {
+  for (size_t position = 0; position < std::min(source.size(), schema.fields.size()); ++position) {
+    const std::string& given = source[position].name;
+    const std::string& filled = schema.fields[position].name;
+    if (duckdb::StringUtil::CIEquals(given, filled) || !HasColumn(schema.fields, given)) continue;
+    throw Error(ErrorKind::kSchema,
+                "The source lacks some of the table's columns, so * would go by position and put its ", given,
+                " into column ", filled, ". Name the columns, or write BY NAME in place of *.");
+  }
+}
+
 bool TakesEveryName(const MergeIntoAction& action) {
   return IsStar(action) || action.column_order == duckdb::InsertColumnOrder::INSERT_BY_NAME;
 }
@@ -167,7 +179,10 @@ std::optional<TableMetadata> MatchMergeColumns(duckdb::Binder& binder, const Lak
   const bool by_name = evolves || std::ranges::all_of(schema.fields, [&](const Field& field) {
                          return HasColumn(source, field.name) || field.identity || !field.generation_expression.empty();
                        });
-  if (!by_name) return proposed;
+  if (!by_name) {
+    CheckPositionsAgree(schema, source);
+    return proposed;
+  }
   const std::optional<Identifier> alias = SourceName(*merge.source);
   for (MergeIntoAction* action : stars) {
     if (alias) {
