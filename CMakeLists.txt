@@ -12,7 +12,7 @@ if(LAKEBED_PROFILE STREQUAL fuzz)
 endif()
 
 # The code in these folders needs heavy libraries, so each becomes a module that is loaded when it is first used.
-set(modules clients)
+set(modules clients orc)
 
 # DuckDB's symbols stay undefined here: the process that loads the library brings its own DuckDB.
 add_library(lakebed_objects OBJECT)

@@ -140,8 +140,8 @@ def test_files_without_field_ids_are_read_through_the_name_mapping(con, table):
 
 def test_what_lakebed_lacks_is_refused_by_name(con, table):
     con.execute("CREATE TABLE t (id BIGINT) USING iceberg")
-    add_file(table, pa.table({"id": [1]}), file_format=FileFormat.ORC)
-    with pytest.raises(duckdb.Error, match="ORC"):
+    add_file(table, pa.table({"id": [1]}), file_format=FileFormat.AVRO)
+    with pytest.raises(duckdb.Error, match="AVRO"):
         ids_in(con)
     commit_metadata(table, read_metadata(table) | {"format-version": 4})
     with pytest.raises(duckdb.Error, match="format version 4"):

@@ -7,7 +7,7 @@ from pathlib import Path
 # A folder may include those before it.
 LAYERS = ["model", "storage", "parquet", "table", "delta", "iceberg", "catalog", "sql", "ui", "cli"]
 # These are loaded when first used, so nothing else includes them. Each may include up to the folder that it serves.
-MODULES = {"clients": "catalog"}
+MODULES = {"clients": "catalog", "orc": "parquet"}
 FORMATS = {"delta", "iceberg"}
 # Keeping DuckDB's least stable classes in these folders keeps an upgrade of DuckDB small.
 DUCKDB_INTERNALS = ("duckdb/catalog/", "duckdb/parser/", "duckdb/planner/")

@@ -6,6 +6,7 @@ import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import orc
 from pyiceberg.manifest import (
     DataFile,
     DataFileContent,
@@ -71,12 +72,13 @@ def add_position_deletes(table, positions, **options):
 
 
 def add_file(table, rows, content=DataFileContent.DATA, *, partition=(), spec_id=None, codec="deflate", **entry):
-    """Commits one Parquet file to a table of format version 2, with PyIceberg's Avro writer."""
+    """Commits one file to a table of format version 2, with PyIceberg's Avro writer. An ORC file is named as Hive's are."""
     peer, metadata = open_with_pyiceberg(table), read_metadata(table)
     name, parent = uuid.uuid4(), peer.current_snapshot()
     snapshot_id, sequence_number = name.int >> 66, metadata["last-sequence-number"] + 1
-    path = table / f"{name}.parquet"
-    pq.write_table(rows, path)
+    is_orc = entry.get("file_format") == FileFormat.ORC
+    path = table / (f"{name}_0" if is_orc else f"{name}.parquet")
+    (orc if is_orc else pq).write_table(rows, path)
     entry = {"file_format": FileFormat.PARQUET, "file_size_in_bytes": path.stat().st_size, **entry}
     file = DataFile.from_args(
         content=content, file_path=str(path), partition=Record(*partition), record_count=len(rows), **entry

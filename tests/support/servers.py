@@ -1,5 +1,6 @@
 """Starts MinIO, PostgreSQL and Apache's REST catalog fixture, each reachable only on loopback."""
 
+import atexit
 import os
 import socket
 import subprocess
@@ -22,8 +23,12 @@ def server_program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that refuses connections, and that the system gives to nobody else while a server is starting."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    atexit.register(holder.close)
+    return holder.getsockname()[1]
 
 
 def unique_name():
@@ -39,11 +44,11 @@ def answers(url):
 
 
 @contextmanager
-def running(command, folder, is_ready, stop=subprocess.Popen.kill, **options):
+def running(command, folder, is_ready, stop=subprocess.Popen.kill, start_seconds=START_SECONDS, **options):
     log = folder / "server.log"
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as server:
         try:
-            deadline = time.monotonic() + START_SECONDS
+            deadline = time.monotonic() + start_seconds
             while not is_ready():
                 assert server.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.1)

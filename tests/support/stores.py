@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import urllib.request
 from contextlib import ExitStack
@@ -139,11 +138,10 @@ def remote_folder(request):
 @pytest.fixture(scope="session", autouse=True)
 def no_real_stores(tmp_path_factory):
     """Leaves a test no way to Google, to a metadata server, or to the developer's own credentials and clusters."""
-    with pytest.MonkeyPatch.context() as patch, socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
+    with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("OSS_", "GOOGLE_", "HADOOP_", "LAKEBED_WEBHDFS"))]:
             patch.delenv(name)
         patch.setenv("CLOUDSDK_CONFIG", str(tmp_path_factory.mktemp("gcloud")))
         for name in ["GCE_METADATA_HOST", "STORAGE_EMULATOR_HOST"]:
-            patch.setenv(name, f"127.0.0.1:{refusing.getsockname()[1]}")
+            patch.setenv(name, f"127.0.0.1:{free_port()}")
         yield

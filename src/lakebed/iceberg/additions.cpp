@@ -5,6 +5,7 @@
 
 #include "duckdb/common/vector/flat_vector.hpp"
 #include "lakebed/iceberg/properties.hpp"
+#include "lakebed/parquet/file_kind.hpp"
 #include "lakebed/parquet/writer.hpp"
 
 namespace lakebed::iceberg {
@@ -59,8 +60,9 @@ void WritePositionFile(SnapshotFiles& files, NewFile& deletes, const RowSet& row
   const std::string path = files.NewDeletePath(&deletes.file, kOwnDeletesEnding);
   const Schema schema = PositionDeleteSchema();
   const Value target(*deletes.referenced_data_file);
+  const TableMetadata& table = files.state().CurrentLayout().metadata;
   parquet::FileWriter writer(files.table().runtime, path, schema,
-                             {.compression = files.state().CurrentLayout().metadata.rules.compression});
+                             {.compression = WritesOrc(table.properties) ? "" : table.rules.compression});
   duckdb::DataChunk chunk;
   chunk.Initialize(duckdb::Allocator::DefaultAllocator(), schema.Types());
   auto row = rows.begin();
@@ -121,7 +123,8 @@ AdditionsPtr AddDataFiles(SnapshotFiles& files, const FileSet& added, const Addi
                          .spec_id = file.spec_id,
                          .partition = file.partition,
                          .stats = metrics.Apply(file.stats),
-                         .first_row_id = file.first_row_id}});
+                         .first_row_id = file.first_row_id},
+                .is_orc = parquet::IsOrcFile(files.table().runtime.storage(), file.path)});
   }
   roller.Finish();
   return additions;

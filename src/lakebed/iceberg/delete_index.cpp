@@ -56,7 +56,7 @@ DeleteFile::DeleteFile(const ManifestEntry& entry, const TableState& state, cons
       ThrowDamaged(entry.manifest_path, "a deletion vector in ", entry.path, " has no place or no data file");
     }
     vector = {*entry.content_offset, *entry.content_size};
-  } else if (!entry.HasFormat("parquet")) {
+  } else if (!entry.HasFormat("parquet") && !entry.HasFormat("orc")) {
     foreign_format = entry.format.empty() ? "unnamed" : entry.format;
   }
   fingerprint = std::hash<std::string>()(path + "@" + std::to_string(vector ? vector->offset : -1));

@@ -60,7 +60,7 @@ RowSet DeleteReader::DeletedRows(const TableState& state, const Layout& layout, 
   for (const auto& deletes : origin->deletes) {
     if (!deletes->foreign_format.empty()) {
       throw Error(ErrorKind::kUnsupported, "The delete file ", deletes->path, " is in ", deletes->foreign_format,
-                  " format, and Lakebed reads Parquet. Compact the table with the engine that wrote it.");
+                  " format, and Lakebed reads Parquet and ORC. Compact the table with the engine that wrote it.");
     }
     if (deletes->content == FileContent::kEqualityDeletes) {
       std::vector<FieldId> ids;

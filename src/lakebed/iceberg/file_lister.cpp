@@ -78,10 +78,10 @@ bool FileLister::Advance(Cursor& cursor, const ManifestFile& manifest, const Man
 
 DataFile FileLister::Materialize(Cursor& cursor, const ManifestFile& manifest, const ManifestEntry& entry,
                                  const DeleteIndex& deletes) const {
-  if (!entry.HasFormat("parquet")) {
+  if (!entry.HasFormat("parquet") && !entry.HasFormat("orc")) {
     throw Error(ErrorKind::kUnsupported, "The data file ", entry.path, " of ", entry.manifest_path,
                 " is in the format ", JsonQuote(entry.format),
-                ", and Lakebed reads Parquet. Rewrite it with the engine that wrote it.");
+                ", and Lakebed reads Parquet and ORC. Rewrite it with the engine that wrote it.");
   }
   if (!cursor.manifest) cursor.manifest = std::make_shared<const std::string>(manifest.path);
   auto origin = std::make_shared<EntryOrigin>();

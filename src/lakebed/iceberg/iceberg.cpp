@@ -11,6 +11,7 @@
 #include "lakebed/iceberg/inventory.hpp"
 #include "lakebed/iceberg/metadata_tables.hpp"
 #include "lakebed/iceberg/partition_text.hpp"
+#include "lakebed/iceberg/properties.hpp"
 #include "lakebed/iceberg/schema_json.hpp"
 #include "lakebed/storage/path.hpp"
 
@@ -112,7 +113,7 @@ class IcebergFormat : public Format {
     const std::string folder = root();
     std::string data_folder = Locations(folder, folder).Directory("data", metadata.properties);
     return JoinPath(PartitionFolder(std::move(data_folder), metadata.spec, partition),
-                    files_->runtime.NewUuid() + ".parquet");
+                    files_->runtime.NewUuid() + (WritesOrc(metadata.properties) ? ".orc" : ".parquet"));
   }
 
   std::unique_ptr<PreparedCommit> Prepare(const SnapshotPtr& base, const Change& change,

@@ -114,7 +114,7 @@ void ManifestWriter::Add(const NewFile& added) {
   entry.snapshot_id = context_.snapshot_id;
   entry.content = added.content;
   entry.path = added.file.path;
-  entry.format = added.vector ? "PUFFIN" : "PARQUET";
+  entry.format = added.vector ? "PUFFIN" : added.is_orc ? "ORC" : "PARQUET";
   entry.record_count = added.file.row_count.value();
   entry.size = added.file.size;
   entry.first_row_id = added.file.first_row_id;

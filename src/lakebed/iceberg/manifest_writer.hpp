@@ -17,6 +17,7 @@ struct NewFile {
   DataFile file;
   std::optional<std::string> referenced_data_file;
   std::optional<BlobRange> vector;
+  bool is_orc = false;
 };
 
 struct ManifestContext {

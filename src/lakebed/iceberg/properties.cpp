@@ -19,6 +19,8 @@ constexpr const char* kSnapshotAgeProperty = "history.expire.max-snapshot-age-ms
 constexpr const char* kDeleteMetadataProperty = "write.metadata.delete-after-commit.enabled";
 constexpr const char* kKeptMetadataProperty = "write.metadata.previous-versions-max";
 constexpr const char* kCodecProperty = "write.parquet.compression-codec";
+constexpr const char* kFormatProperty = "write.format.default";
+constexpr const char* kOrcCodecProperty = "write.orc.compression-codec";
 constexpr const char* kTargetSizeProperty = "write.target-file-size-bytes";
 constexpr const char* kGcProperty = "gc.enabled";
 constexpr const char* kMergeProperty = "commit.manifest-merge.enabled";
@@ -26,6 +28,7 @@ constexpr const char* kDefaultMetricsProperty = "write.metadata.metrics.default"
 constexpr std::string_view kColumnMetricsPrefix = "write.metadata.metrics.column.";
 constexpr std::array<std::string_view, 7> kParquetCodecs = {"zstd",    "snappy", "gzip",        "lz4",
                                                             "lz4_raw", "brotli", "uncompressed"};
+constexpr std::array<std::string_view, 5> kOrcCodecs = {"zstd", "zlib", "snappy", "lz4", "none"};
 
 std::string LowerProperty(const Properties& properties, const std::string& key, std::string_view fallback = "") {
   return duckdb::StringUtil::Lower(TextProperty(properties, key, fallback));
@@ -68,6 +71,10 @@ std::string_view ExpectedValue(std::string_view key, const std::string& value) {
     const bool is_known = std::ranges::find(kParquetCodecs, value) != kParquetCodecs.end();
     return is_known ? "" : "one of zstd, snappy, gzip, lz4, brotli and uncompressed";
   }
+  if (key == kOrcCodecProperty) {
+    return std::ranges::find(kOrcCodecs, value) != kOrcCodecs.end() ? "" : "one of zstd, zlib, snappy, lz4 and none";
+  }
+  if (key == kFormatProperty) return value == "parquet" || value == "orc" ? "" : "'parquet' or 'orc'";
   if (key == kDefaultMetricsProperty || key.starts_with(kColumnMetricsPrefix)) {
     return value == "none" || BoundLength(value) ? "" : "one of none, counts, truncate(N) and full";
   }
@@ -98,6 +105,8 @@ std::string TextProperty(const Properties& properties, const std::string& key, s
   return found == properties.end() ? std::string(fallback) : found->second;
 }
 
+bool WritesOrc(const Properties& properties) { return LowerProperty(properties, kFormatProperty) == "orc"; }
+
 TableRules RulesOf(const Properties& properties, int format_version) {
   const auto mode = [&](const char* key) {
     const bool on_read = format_version >= 2 && LowerProperty(properties, key) == "merge-on-read";
@@ -115,8 +124,9 @@ TableRules RulesOf(const Properties& properties, int format_version) {
   rules.partition_columns_in_files = true;
   rules.field_ids_in_files = true;
   rules.target_file_size = CountProperty(properties, kTargetSizeProperty, 1).value_or(rules.target_file_size);
-  const std::string codec = LowerProperty(properties, kCodecProperty);
-  if (ExpectedValue(kCodecProperty, codec).empty()) rules.compression = codec;
+  const char* codec_property = WritesOrc(properties) ? kOrcCodecProperty : kCodecProperty;
+  const std::string codec = LowerProperty(properties, codec_property);
+  if (ExpectedValue(codec_property, codec).empty()) rules.compression = codec;
   rules.may_delete_files = FlagProperty(properties, kGcProperty, true);
   rules.retention = CountProperty(properties, kSnapshotAgeProperty).value_or(5 * kDayMillis);
   rules.retry = {.retries = CountProperty(properties, "commit.retry.num-retries"),

@@ -26,6 +26,9 @@ void AddNewTableDefaults(Properties& properties, int format_version);
 // Throws kInvalidInput for a value in `proposed` that makes no sense and that `current` does not have already.
 void CheckProperties(const Properties& proposed, const Properties& current);
 
+// Whether new data files are ORC. Delete files are Parquet all the same.
+bool WritesOrc(const Properties& properties);
+
 // How many earlier metadata files the metadata log names, and whether those that drop off it are deleted.
 int64_t KeptMetadataFiles(const Properties& properties);
 bool DeletesOldMetadata(const Properties& properties);

@@ -66,7 +66,7 @@ FileScan::FileScan(const ScanRequest& request, const DataFile& file, RowSet dele
   try {
     // A data file never changes while its table lives. Others, such as checkpoints, are read once.
     const std::string cache_tag = request.table == nullptr ? "" : request.table->id;
-    stored_ = std::make_unique<StoredFile>(request.context, request.storage, file.path, file.size, cache_tag);
+    stored_ = StoredFile::Open(request.context, request.storage, file.path, file.size, cache_tag);
     if (LegacyCalendar::MayApply(file.path)) {
       calendar_ = std::make_unique<LegacyCalendar>(request.context,
                                                    FileToRead(request.storage, file.path, file.size, cache_tag));
@@ -132,7 +132,7 @@ duckdb::TableFilterSet FileScan::PlaceFilters(const DataFile& file) {
     const auto& filter = duckdb::ExpressionFilter::GetExpressionFilter(entry.Filter(), "FileScan");
     const size_t index = entry.GetIndex().GetIndex();
     const Output& output = outputs_[index];
-    if (!output.inherited && output.conversion.kind == Conversion::Kind::kSame &&
+    if (!output.inherited && output.conversion.kind == Conversion::Kind::kSame && stored_->AppliesFilters() &&
         !NeedsRebase(request_.columns[index], file)) {
       pushed.SetFilterByColumnIndex(duckdb::ProjectionIndex(output.slot), filter.Copy());
       filters_can_throw_ = filters_can_throw_ || filter.expr->CanThrow();
@@ -148,7 +148,13 @@ duckdb::TableFilterSet FileScan::PlaceFilters(const DataFile& file) {
   return pushed;
 }
 
-bool FileScan::Claim(Cursor& cursor) { return !ruled_out_ && stored_->Claim(cursor.batch); }
+bool FileScan::Claim(Cursor& cursor) {
+  try {
+    return !ruled_out_ && stored_->Claim(cursor.batch);
+  } catch (...) {
+    RethrowForFile(path_);
+  }
+}
 
 duckdb::AsyncResult FileScan::Fetch(Cursor& cursor, bool in_background) {
   // The batch refers to its last file until it has been prepared for this one.

@@ -90,7 +90,7 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
   duckdb::vector<duckdb::ColumnIndex> slots_;
   duckdb::vector<LogicalType> slot_types_;
   std::vector<Output> outputs_;
-  // The filters on converted columns, which DuckDB's reader cannot apply.
+  // The filters that the file's reader cannot apply, such as those on converted columns.
   duckdb::unique_ptr<duckdb::Expression> late_filter_;
   bool filters_can_throw_ = false;
   bool ruled_out_ = false;

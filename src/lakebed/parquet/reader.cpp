@@ -40,9 +40,9 @@ void VisitFile(Runtime& runtime, const TableMetadata* table, const DataFile& fil
 FileSummary Summarize(Runtime& runtime, const std::string& path, int64_t size) {
   const auto context = NewContext(runtime);
   try {
-    const StoredFile file(*context, runtime.storage(), path, size, "");
-    FileSummary summary{.row_count = file.row_count()};
-    for (const StoredColumn& column : file.columns()) {
+    const auto file = StoredFile::Open(*context, runtime.storage(), path, size, "");
+    FileSummary summary{.row_count = file->row_count()};
+    for (const StoredColumn& column : file->columns()) {
       TakeStoredIds(summary.schema.fields.emplace_back(Field::Of(column.name.GetIdentifierName(), column.type)),
                     column);
     }

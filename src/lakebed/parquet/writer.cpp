@@ -8,7 +8,9 @@
 #include "duckdb/parser/parsed_data/copy_info.hpp"
 #include "duckdb/storage/statistics/base_statistics.hpp"
 #include "lakebed/parquet/engine.hpp"
+#include "lakebed/parquet/file_kind.hpp"
 #include "lakebed/parquet/file_system.hpp"
+#include "lakebed/parquet/orc_files.hpp"
 #include "lakebed/parquet/written_stats.hpp"
 
 namespace lakebed::parquet {
@@ -138,6 +140,12 @@ void MarkRequired(const duckdb::CopyFunction& function, duckdb::ClientContext& c
 }
 
 }  // namespace
+
+std::unique_ptr<DataWriter> NewDataWriter(Runtime& runtime, std::string path, const Schema& schema,
+                                          const WriteOptions& options, duckdb::ClientContext& context) {
+  if (path.ends_with(kOrcEnding)) return LoadOrcFiles().create(runtime.storage(), path, schema, options.compression);
+  return std::make_unique<FileWriter>(runtime, std::move(path), schema, options, &context);
+}
 
 struct FileWriter::State {
   State(Runtime& runtime, std::string path, Schema file_schema, duckdb::ClientContext* statement)

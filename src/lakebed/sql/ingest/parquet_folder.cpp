@@ -8,6 +8,7 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/common/type_visitor.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/parquet/file_kind.hpp"
 #include "lakebed/parquet/reader.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/ddl/clauses.hpp"
@@ -81,7 +82,8 @@ std::vector<Value> PartitionOf(duckdb::ClientContext& context, const std::string
     const std::string name = Unescaped(level.substr(0, equals));
     found += Concat(found.empty() ? "" : ", ", name, " <type>");
     fits = fits && values.size() < columns.size() && StringUtil::CIEquals(columns[values.size()].name, name);
-    if (fits) values.push_back(PartitionValue(context, columns[values.size()], Unescaped(level.substr(equals + 1)), path));
+    if (fits)
+      values.push_back(PartitionValue(context, columns[values.size()], Unescaped(level.substr(equals + 1)), path));
   }
   if (fits && values.size() == columns.size()) return values;
   throw Error(ErrorKind::kInvalidInput, "The folders above ", path, " call for ",
@@ -112,7 +114,8 @@ void FindInstants(duckdb::ClientContext& context, const FileSet& files, std::vec
   if (paths.empty()) return;
   std::map<std::string, std::vector<bool>> is_int96;
   InnerQuery(context).Run(
-      Concat("SELECT file_name, type = 'INT96' FROM parquet_schema([", paths, "]) WHERE type IS NOT NULL ORDER BY column_id"),
+      Concat("SELECT file_name, type = 'INT96' FROM parquet_schema([", paths,
+             "]) WHERE type IS NOT NULL ORDER BY column_id"),
       [&](duckdb::DataChunk& rows) {
         for (duckdb::idx_t row = 0; row < rows.size(); ++row) {
           is_int96[rows.GetValue(0, row).ToString()].push_back(rows.GetValue(1, row).GetValue<bool>());
@@ -150,6 +153,9 @@ ParquetFolder::ParquetFolder(duckdb::ClientContext& context, const std::string& 
   std::vector<Schema> schemas(files.size());
   const auto summarize = [&](size_t index) {
     context.InterruptCheck();
+    if (parquet::IsOrcFile(runtime.storage(), files[index].path)) {
+      throw Error(ErrorKind::kUnsupported, files[index].path, " is an ORC file. Only Parquet files can be converted.");
+    }
     parquet::FileSummary summary = parquet::Summarize(runtime, files[index].path, files[index].size);
     files[index].row_count = summary.row_count;
     schemas[index] = std::move(summary.schema);

@@ -32,9 +32,9 @@ void PartitionFiles::WriteRowGroup(size_t partition_number, duckdb::unique_ptr<d
   Partition& partition = At(partition_number);
   std::unique_lock lock(partition.mutex);
   if (!partition.file) {
-    auto writer = std::make_unique<parquet::FileWriter>(transaction_.table().runtime,
-                                                        transaction_.NewFilePath(partition.values, change_feed_),
-                                                        schema_, options_, &context_);
+    auto writer =
+        parquet::NewDataWriter(transaction_.table().runtime, transaction_.NewFilePath(partition.values, change_feed_),
+                               schema_, options_, context_);
     partition.file = std::make_shared<OpenFile>(OpenFile{std::move(writer)});
   }
   const std::shared_ptr<OpenFile> file = partition.file;

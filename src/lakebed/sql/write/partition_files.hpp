@@ -30,7 +30,7 @@ class PartitionFiles {
 
  private:
   struct OpenFile {
-    std::unique_ptr<parquet::FileWriter> writer;
+    std::unique_ptr<parquet::DataWriter> writer;
     int writing_threads = 0;
   };
   struct Partition {
