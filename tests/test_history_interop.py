@@ -57,11 +57,13 @@ def test_changes_of_sparks_commits_need_no_feed_and_can_be_undone(con, fmt, spar
     table = write_with_spark(spark, fmt, warehouse, properties)
     made = versions(con)
     changes = fetch(con, f"FROM table_changes('t', {made[0]})")
+    row_counts = dict(fetch(con, "SELECT version, row_count FROM table_timeline('t')"))
     rows = Counter()
     for version in made:
         for *row, kind, _, _ in (change for change in changes if change[4] == version):
             rows[tuple(row)] += {"insert": 1, "delete": -1}[kind]
         assert rows == Counter(spark.rows(f"SELECT * FROM {table} VERSION AS OF {version}")), version
+        assert row_counts[version] == rows.total()
 
     *_, deleted, _, emptied = made
     with pytest.raises(duckdb.Error, match="MERGE"):

@@ -141,6 +141,16 @@ def test_the_keyboard_pages_through_every_changed_row_once(con, ui, page, expect
     assert seen == ["deleted00", *(f"updated{row}0 → 1" for row in range(1, 60))]
 
 
+def test_an_id_that_is_no_key_still_gives_the_rows(con, ui, page, expect):
+    con.execute("CREATE TABLE t AS SELECT 1 AS id, n FROM range(2) r(n); UPDATE t SET n = n + 5")
+    page.goto(f"{ui.address}#/default/t/commit?version=1")
+    expect(page.locator(".grid tbody tr")).to_have_text(["deleted10", "deleted11", "inserted15", "inserted16"])
+    page.get_by_role("link", name="id", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("The key does not identify a row")
+    page.get_by_role("link", name="id", exact=True).click()
+    expect(page.locator(".grid tbody tr")).to_have_count(4)
+
+
 def test_filters_branches_and_rollbacks(con, ui, page, expect):
     first = commit(con, "CREATE TABLE t USING iceberg AS FROM range(10) r(id)")
     con.execute(f"""
@@ -169,6 +179,18 @@ def test_filters_branches_and_rollbacks(con, ui, page, expect):
     con.execute(copied(page, expect))
     assert fetch(con, "SELECT min(id) FROM t.branch_audit") == [(0,)]
     assert newest(con) == head
+
+
+def test_a_long_history_is_read_to_its_end(con, ui, page, expect):
+    con.execute("CREATE TABLE t AS FROM range(100) r(id); DELETE FROM t WHERE id < 40")
+    con.execute("INSERT INTO t VALUES (0);" * 508)
+    page.goto(f"{ui.address}#/default/t/history")
+    expect(page.get_by_role("heading", name="510 commits")).to_be_visible()
+    expect(page.locator(".callout")).to_contain_text("removed 40 rows, 40% of the table")
+    page.locator(".chart .target").first.click()
+    expect(page.locator(".commits .version")).to_have_text(["4", "3", "2", "1", "0"])
+    page.locator(".chart .target").nth(1).click()
+    expect(page.get_by_role("link", name="40 deleted")).to_be_visible()
 
 
 def test_time_travel_compare_and_storage(con, fmt, ui, page, expect):

@@ -110,6 +110,13 @@ def test_text_in_a_request_never_becomes_sql(versions, ui):
     assert "NUL" in ui.ask("rows", table="t\0")["error"]
 
 
+def test_long_values_are_cut_but_stay_apart(con, ui):
+    con.execute("CREATE TABLE t AS SELECT repeat('€', 1000) || id AS text FROM range(2) r(id)")
+    (first,), (second,) = ui.ask("rows")["rows"]
+    assert first["start"] == second["start"] == "€" * 666
+    assert first["hash"] != second["hash"]
+
+
 def test_a_view_keeps_its_result_until_the_state_changes(versions, ui, con):
     assert ui.ask("commits", state="before")["total"] == "2"
     con.execute("DELETE FROM t")

@@ -11,7 +11,7 @@ namespace {
 
 void DescribeWarehouse(const Request& /*request*/, Reply& reply) {
   const std::string path = reply.Run("SELECT path FROM duckdb_databases() WHERE database_name = 'lake'").Only();
-  const bool is_local = path.find(':') == std::string::npos;
+  const bool is_local = path.find("://") == std::string::npos;
   reply.AddText("path", is_local ? std::filesystem::absolute(path).lexically_normal().string() : path);
 }
 

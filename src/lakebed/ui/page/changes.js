@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { count, counted } from "./format.js";
 import { grid, guessKey } from "./grid.js";
-import { badge, card, chip, empty, list, notice, pager } from "./widgets.js";
+import { badge, card, chip, empty, failure, list, notice, pager } from "./widgets.js";
 
 // By the start of `_change_type`: the class, what happened, and what a repair would do.
 const KINDS = {
@@ -60,6 +60,10 @@ export function keyPicker(route, columns, key, changes = {}) {
   );
 }
 
+/** Beside an error, which the chosen key may have caused. */
+export const otherKeys = ({ route, table }) =>
+  route.all("key").length > 0 && keyPicker(route, table.columns, route.all("key"));
+
 /** Asks with the address's key, or else with a guessed one, which is dropped if it does not fit. */
 export async function askWithKey(visit, endpoint, parameters, guess = guessKey(visit.table.columns)) {
   const { route } = visit;
@@ -68,7 +72,13 @@ export async function askWithKey(visit, endpoint, parameters, guess = guessKey(v
     key,
   });
   if (route.parameters.has("key")) return ask(route.all("key"));
-  return guess.length > 0 ? ask(guess).catch(() => ask([])) : ask([]);
+  const question = JSON.stringify([endpoint, parameters]);
+  if (guess.length === 0 || visit.table.keylessQuestion === question) return ask([]);
+  return ask(guess).catch(async () => {
+    const reply = await ask([]);
+    visit.table.keylessQuestion = question;
+    return reply;
+  });
 }
 
 export const cutShortNotice = (reply) =>
@@ -130,7 +140,8 @@ export function schemaChanges(visit, range) {
 export function difference(visit, range) {
   const { route } = visit;
   const rows = async () => {
-    const reply = await askWithKey(visit, "diff", range);
+    const reply = await askWithKey(visit, "diff", range).catch((error) => ({ error }));
+    if (reply.error) return [failure(reply.error), otherKeys(visit)];
     const columns = reply.columns.slice(0, -1).map((column) => column.name);
     const canPair = reply.counts.length > 1 || route.parameters.has("key");
     return changedRows(route, reply, { title: "Rows", tools: canPair && keyPicker(route, columns, reply.key) });

@@ -19,7 +19,8 @@ const shareOf = (bucket) =>
 
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(1, value)));
-  return [1, 2, 3, 4, 5, 6, 8, 10].map((factor) => factor * unit).find((limit) => limit >= value);
+  const limits = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((factor) => Math.round(factor * unit));
+  return limits.find((limit) => limit >= value);
 }
 
 /** Where things go in a chart of some width. */

@@ -6,12 +6,16 @@ const DAY = { weekday: "short", month: "short", day: "numeric" };
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
 const THIS_YEAR = dateTime({ ...DAY, ...CLOCK });
 const OTHER_YEAR = dateTime({ ...DAY, ...CLOCK, year: "numeric" });
-const CLOCK_ONLY = dateTime(CLOCK);
-const DAY_ONLY = dateTime({ month: "short", day: "numeric" });
-const DAY_AND_MINUTE = dateTime({ weekday: "short", hour: "2-digit", minute: "2-digit" });
 const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 3 });
 const PERCENT = new Intl.NumberFormat(LOCALE, { style: "percent", maximumSignificantDigits: 2 });
 const DAY_MS = 86_400_000;
+// By the longest span, in days, that each suits.
+const AXIS_TIMES = [
+  [0.5, dateTime(CLOCK)],
+  [6, dateTime({ weekday: "short", hour: "2-digit", minute: "2-digit" })],
+  [300, dateTime({ month: "short", day: "numeric" })],
+  [Infinity, dateTime({ month: "short", year: "numeric" })],
+];
 
 export const count = (value) => (value === null ? "–" : BigInt(value).toLocaleString(LOCALE));
 
@@ -40,8 +44,7 @@ export function time(millis) {
 }
 
 /** As much of a time as tells it from others within `span` milliseconds. */
-export const axisTime = (millis, span) =>
-  (span < DAY_MS / 2 ? CLOCK_ONLY : span < 6 * DAY_MS ? DAY_AND_MINUTE : DAY_ONLY).format(Number(millis));
+export const axisTime = (millis, span) => AXIS_TIMES.find(([days]) => span < days * DAY_MS)[1].format(Number(millis));
 
 /** For an input of type datetime-local. */
 export function inputTime(millis) {

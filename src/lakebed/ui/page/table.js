@@ -18,6 +18,9 @@ export async function describeTable(visit, name = {}) {
     head,
     typedName: reply.typed_name,
     columns: reply.columns.map((column) => column.name),
+    // What views learn, and keep while only the page or a filter changes.
+    hasAllCommits: false,
+    keylessQuestion: null,
     state: [detail.id, detail.modified, head?.version].join(),
   };
 }

@@ -1,6 +1,6 @@
 // What a RESTORE would do, the commits that it would drop, and the statement.
 
-import { askWithKey, changedRows, keyPicker, schemaChanges } from "../changes.js";
+import { askWithKey, changedRows, keyPicker, otherKeys, schemaChanges } from "../changes.js";
 import { commitLink, commitList, loadCommits } from "../commits.js";
 import { h } from "../dom.js";
 import { count, counted } from "../format.js";
@@ -31,7 +31,7 @@ async function preview(visit) {
   try {
     reply = await askWithKey(visit, "restore", { version, head });
   } catch (error) {
-    return h("section.card", heading, failure(error, "This RESTORE cannot be previewed"));
+    return h("section.card", heading, failure(error, "This RESTORE cannot be previewed"), otherKeys(visit));
   }
   const advice =
     "To take back one commit and keep the later ones, undo that commit instead. This page changes nothing.";
