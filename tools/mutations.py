@@ -37,7 +37,7 @@ MUTATIONS = [
     Mutation("deletion vectors are merged", "conflicts.cpp", "      MoveDeletions(changes);\n", ""),
     _off("two changes of definition", "conflicts.cpp", "draft_.alters) return"),
     _off("their new constraint", "conflicts.cpp", "!objection && draft_.AddsFiles()"),
-    _off("our new constraint", "conflicts.cpp", "draft_.alters && NewRowRule"),
+    _off("our new constraint", "transaction.cpp", "state_->base && NewRowRule"),
     _off("append-only", "metadata_changes.cpp", "after.append_only"),
     _off("identity values", "conflicts.cpp", "ours.contains(column)"),
     Mutation("identity marks are merged", "conflicts.cpp", "    MoveMetadata();\n", ""),
@@ -50,6 +50,14 @@ MUTATIONS = [
     Mutation("a commit in doubt keeps its files", "commit.cpp", "!= Outcome::kLost ||", "== Outcome::kPublished &&"),
     _off("a writer looks for its own commit", "publish.cpp", "outcome != Outcome::kUnknown"),
     Mutation("holes in the log", "publish.cpp", "return !IsByPath() || !first_.base ||", "return true ||"),
+    Mutation(
+        "a clean-up obeys leases", "sweep_plan.cpp", "policy) && need.last < leases.floor;\n  };", "policy);\n  };"
+    ),
+    Mutation("leases are read again", "sweep.cpp", "leases_.Add(RevokeLapsedLeases(", "(RevokeLapsedLeases("),
+    Mutation("the table is read again", "sweep.cpp", "{ doomed.erase(path); }", "{}"),
+    _off("a lapsed lease is fenced", "sweep.cpp", "needs_fence"),
+    Mutation("a writer checks its lease", "commit.cpp", "committer->CheckLease();", "{}"),
+    Mutation("an unknown commit keeps its lease", "commit.cpp", "committer->AbandonLease();", "{}"),
 ]
 
 

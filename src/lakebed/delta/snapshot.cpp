@@ -1,11 +1,14 @@
 #include "lakebed/delta/snapshot.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <map>
 
 #include "lakebed/delta/deletion_vector.hpp"
 #include "lakebed/delta/file_lister.hpp"
+#include "lakebed/delta/replay.hpp"
+#include "lakebed/model/error.hpp"
 
 namespace lakebed::delta {
 namespace {
@@ -47,14 +50,37 @@ BatchVisitor DeltaSnapshot::WithoutOverridden(const BatchVisitor& visit) const {
   };
 }
 
-void DeltaSnapshot::VisitAdds(Order order, const BatchVisitor& visit) const {
-  if (replay_.checkpoint) replay_.checkpoint->VisitAdds(order, WithoutOverridden(visit));
-  tail_index().Visit(/*removes=*/false, order, visit);
+void DeltaSnapshot::VisitAdds(Order order, const BatchVisitor& visit) const { Visit(/*removes=*/false, order, visit); }
+
+void DeltaSnapshot::VisitRemoves(const BatchVisitor& visit) const { Visit(/*removes=*/true, Order::kLog, visit); }
+
+void DeltaSnapshot::Visit(bool removes, Order order, const BatchVisitor& visit) const {
+  if (const std::shared_ptr<const Checkpoint>& checkpoint = replay_.checkpoint) {
+    std::atomic<bool> has_visited = false;
+    const BatchVisitor noting = [&](std::span<const FileAction> actions, BatchPosition position) {
+      has_visited = true;
+      visit(actions, position);
+    };
+    try {
+      removes ? checkpoint->VisitRemoves(WithoutOverridden(noting))
+              : checkpoint->VisitAdds(order, WithoutOverridden(noting));
+    } catch (const Error& error) {
+      const auto rebuilt = error.kind() == ErrorKind::kCorrupt && !has_visited ? FromLaterCheckpoint() : nullptr;
+      if (!rebuilt) throw;
+      return rebuilt->Visit(removes, order, visit);
+    }
+  }
+  tail_index().Visit(removes, order, visit);
 }
 
-void DeltaSnapshot::VisitRemoves(const BatchVisitor& visit) const {
-  if (replay_.checkpoint) replay_.checkpoint->VisitRemoves(WithoutOverridden(visit));
-  tail_index().Visit(/*removes=*/true, Order::kLog, visit);
+// A snapshot that was kept for long may rest on a checkpoint that a clean-up has taken since.
+std::shared_ptr<const DeltaSnapshot> DeltaSnapshot::FromLaterCheckpoint() const {
+  const LogSurvey survey = folder_.List(replay_.CheckpointVersion() + 1);
+  const CheckpointFiles* later = survey.CheckpointFor(replay_.version);
+  if (later == nullptr) return nullptr;
+  DeltaSnapshotPtr rebuilt =
+      ReplayTo(folder_, ReplayFrom(std::make_shared<const Checkpoint>(folder_, *later)), replay_.version, survey);
+  return rebuilt->metadata().id == metadata().id ? rebuilt : nullptr;
 }
 
 FileSet DeltaSnapshot::Files(const FileFilter& filter) const {

@@ -64,6 +64,9 @@ class DeltaSnapshot : public Snapshot {
   std::vector<CommitPtr> ReadCommits(Version first, Version last) const;
 
  private:
+  void Visit(bool removes, Order order, const BatchVisitor& visit) const;
+  // The same version; null if there is no such checkpoint.
+  std::shared_ptr<const DeltaSnapshot> FromLaterCheckpoint() const;
   BatchVisitor WithoutOverridden(const BatchVisitor& visit) const;
 
   LogFolder folder_;

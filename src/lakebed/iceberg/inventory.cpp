@@ -61,7 +61,7 @@ class IcebergInventory : public Inventory {
     NoteReach(runtime_, *state_, versions, request, *this);
     for (std::string& path : LoggedMetadata(*state_)) Note(std::move(path), FileKind::kLog, {.until = kAlways});
     if (request.with_checks) {
-      AddMetadataCheck();
+      CheckMetadataFile();
     } else {
       LookAtUnloggedMetadata();
     }
@@ -133,13 +133,20 @@ class IcebergInventory : public Inventory {
     return expected == 0 ? kEveryVersion : first;
   }
 
-  void AddMetadataCheck() {
+  // The state may have come from a cache.
+  void CheckMetadataFile() {
     const std::string path = CanonicalPath(state_->path());
-    checks.push_back({path, {kAlways, head->ordinal(), head->ordinal()}, [this, path] {
-                        const std::optional<std::string> bytes = runtime_.storage().Read(path, kMaxJsonBytes);
-                        if (!bytes) throw Error(ErrorKind::kCorrupt, "The metadata file ", path, " is missing");
-                        ParseMetadataFile(*bytes, path, nullptr);
-                      }});
+    try {
+      const std::optional<std::string> bytes = runtime_.storage().Read(path, kMaxJsonBytes);
+      if (bytes) {
+        ParseMetadataFile(*bytes, path, nullptr);
+      } else if (latest_() == head) {
+        throw Error(ErrorKind::kCorrupt, "The metadata file ", path, " is missing");
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt) throw;
+      problems.push_back({path, error.message(), {kAlways, head->ordinal(), head->ordinal()}});
+    }
   }
 
   // A catalog can give two tables one folder, after a rename or a drop, or two catalogs one table.

@@ -25,7 +25,7 @@ std::string DescribeCommit(const CommitRecord& record) {
 class Rebaser {
  public:
   Rebaser(const Table& table, Draft& draft, std::span<const RecordedRead> reads, SnapshotPtr head)
-      : table_(table), draft_(draft), reads_(reads.begin(), reads.end()), base_(draft.base), head_(std::move(head)) {}
+      : table_(table), draft_(draft), reads_(reads), base_(draft.base), head_(std::move(head)) {}
 
   void Run() {
     CheckSameTable();
@@ -33,9 +33,6 @@ class Rebaser {
       Fail("came between the RESTORE and the version that it was to replace", NewestCommit());
     }
     if (!draft_.restored && !draft_.ref_edit && !draft_.maintenance) {
-      if (draft_.alters && NewRowRule(Before(), draft_.metadata())) {
-        reads_.push_back({.metadata = {base_, &Before()}});  // A new rule was checked against all the rows.
-      }
       try {
         CheckAndMove();
       } catch (const Error& error) {
@@ -191,7 +188,7 @@ class Rebaser {
 
   const Table& table_;
   Draft& draft_;
-  std::vector<RecordedRead> reads_;
+  std::span<const RecordedRead> reads_;
   SnapshotPtr base_;
   SnapshotPtr head_;
 };

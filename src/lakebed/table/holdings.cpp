@@ -9,13 +9,18 @@ namespace lakebed {
 SnapshotPtr Holdings::TakeHead(const std::string& branch) {
   began_ = table_.runtime.Now();
   auto [head, lease] = table_.leases->TakeHead(table_, branch);
+  if (std::exchange(head_is_held_, false) && !past_) past_ = std::move(head_);
   head_ = std::move(lease);
   return head;
 }
 
 void Holdings::Hold(int64_t floor) {
   if (past_ && past_->floor() <= floor) return;
-  if (std::unique_ptr<Lease> lease = table_.leases->TryTake(table_, floor)) past_ = std::move(lease);
+  if (!past_ && head_ && head_->floor() <= floor) {
+    head_is_held_ = true;
+  } else if (std::unique_ptr<Lease> lease = table_.leases->TryTake(table_, floor)) {
+    past_ = std::move(lease);
+  }
 }
 
 // A clean-up gives versions up and then reads the leases. This does the reverse, so one of the two sees the other.
@@ -46,6 +51,7 @@ void Holdings::Abandon() {
 }
 
 void Holdings::Release() {
+  head_is_held_ = false;
   head_.reset();
   past_.reset();
   revived_.reset();

@@ -33,6 +33,8 @@ class Holdings {
   const Table& table_;
   Millis began_ = 0;
   std::unique_ptr<Lease> head_;
+  // Whether `head_` also stands for an old version, which must outlast a move to a newer head.
+  bool head_is_held_ = false;
   std::unique_ptr<Lease> past_;
   std::unique_ptr<Lease> revived_;
 };

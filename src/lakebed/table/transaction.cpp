@@ -125,7 +125,7 @@ const Lease* Transaction::lease() const { return state_->holdings.head_lease(); 
 
 void Transaction::Hold(int64_t floor) {
   const std::lock_guard lock(state_->mutex);
-  if (lease() == nullptr || lease()->floor() > floor) state_->holdings.Hold(floor);
+  state_->holdings.Hold(floor);
 }
 
 void Transaction::HoldWhole(const Snapshot& version) {
@@ -151,6 +151,8 @@ std::string Transaction::SetMetadata(TableMetadata proposed) {
   const std::lock_guard lock(state_->mutex);
   CheckWritable();
   Admission admission = state_->Admit(std::move(proposed), /*replaces=*/false);
+  // A new rule is checked against all the rows, even if the transaction then drops it again.
+  if (state_->base && NewRowRule(state_->draft->metadata(), admission.metadata)) RecordRead(ReadCondition());
   Draft& draft = state_->Edit();
   draft.SetMetadata(std::move(admission.metadata));
   draft.alters = true;

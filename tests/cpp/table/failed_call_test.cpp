@@ -48,6 +48,7 @@ const Case kCases[] = {
     {"Transaction", "BEGIN; INSERT INTO t VALUES (20, 0, 0); DELETE FROM t WHERE id = 3; COMMIT"},
     {"Restore", "RESTORE TABLE t TO VERSION AS OF {version}", "DELETE FROM t WHERE p = 0"},
     {"Undo", "UNDO TABLE t VERSION {version}"},
+    {"Optimize", "OPTIMIZE t"},
     {"Drop", "DROP TABLE t"},
     {"Undrop", "UNDROP TABLE t", "DROP TABLE t"},
 };

@@ -7,6 +7,7 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/upkeep/rewrite.hpp"
@@ -70,9 +71,7 @@ void ReadSortOrder(duckdb::ClientContext& context, std::string text, RewriteRequ
     }
     return;
   }
-  for (const duckdb::OrderByNode& term : duckdb::Parser(context).ParseOrderList(text)) {
-    request.order_by += (request.order_by.empty() ? "" : ", ") + term.ToString();
-  }
+  request.order_by = Join(duckdb::Parser(context).ParseOrderList(text), ", ", &duckdb::OrderByNode::ToString);
 }
 
 ResultRows RewriteDataFiles(duckdb::ClientContext& context, const Arguments& arguments) {

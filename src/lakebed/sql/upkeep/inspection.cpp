@@ -85,8 +85,7 @@ ResultRows VerifyTable(duckdb::ClientContext& context, const Arguments& argument
   }
   ResultRows rows;
   for (const Finding& finding : findings) {
-    rows.push_back(
-        {IntegerValue(finding.version), finding.path.empty() ? Value() : Value(finding.path), Value(finding.text)});
+    rows.push_back({IntegerValue(finding.version), TextOrNull(finding.path), Value(finding.text)});
   }
   return rows;
 }
