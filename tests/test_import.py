@@ -51,6 +51,7 @@ SAME = {
     "a delimiter line": ("sep=|\n" + CLEAN.replace(",", "|").replace("Smith|", "Smith,"),),
     "all quoted": ('"id","name","day","amount"\n"1","Smith, Zoë","2026-06-01","1234.5"\n"2","","2026-06-13","-2"',),
     "empty rows and columns": (CLEAN.replace("\n", ",\n") + ",,,,\n\n",),
+    "spaces": (CLEAN.replace(",2026", ", 2026").replace("-2\n", "-2 \n"),),
     "a title": ("Orders\n" + CLEAN, "--skip", "1"),
     "a total": (CLEAN + "Total,,,1232.5\n", "--footer", "1"),
     "no names": (CLEAN.partition("\n")[2], "--names", "id,name,day,amount"),
@@ -123,6 +124,13 @@ def test_the_table_gives_the_types_and_takes_no_changed_value(load, con, fmt, wa
     assert_same_rows(con.table("t"), [("1", Decimal("0.10"), 1, None), (None, None, 2, "3")])
     assert not load("n\n3\n", "--mode", "overwrite")
     assert_same_rows(con.sql("SELECT n FROM t"), [(3,)])
+
+
+@pytest.mark.interop
+def test_reads_files_on_s3(bucket, cli, con):
+    con.execute(f"COPY (SELECT 1 AS id) TO '{bucket}/a.csv'")
+    assert cli("import", f"{bucket}/*.csv", "t").returncode == 0
+    assert_same_rows(con.table("t"), [(1,)])
 
 
 def test_files_patterns_and_standard_input_land_in_one_commit(cli, con, tmp_path):

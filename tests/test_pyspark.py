@@ -37,6 +37,11 @@ def modes_and_time_travel(spark, F, fmt, path, name):
     spark.sql(f"DELETE FROM {name} WHERE id = 1")
     spark.range(7, 8).toDF("other").write.insertInto(name)
     yield spark.sql(f"SELECT id FROM {name} EXCEPT SELECT id FROM {name} VERSION AS OF {version}")
+    for ids in ([(5,)], [(0,), (6,)]):
+        spark.createDataFrame(ids, "id BIGINT").createOrReplaceTempView("changes")
+        spark.sql(f"""MERGE INTO {name} t USING changes c ON t.id = c.id
+                      WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *""")
+    yield spark.table(name)
     spark.range(2).write.format(fmt).mode("overwrite").saveAsTable(name)
     yield spark.table(name)
 
@@ -148,6 +153,16 @@ def test_a_session_takes_sparks_catalog_settings(session, tmp_path):
     session.range(3).write.saveAsTable("local.db.t")
     assert session.sql("DELETE FROM local.db.t WHERE id > ?", [0]).head().num_affected_rows == 2
     assert_same_rows(read_with_peer("iceberg", tmp_path / "local" / "db" / "t"), [(0,)])
+
+
+def test_a_name_is_read_as_spark_reads_it(session, fmt, tmp_path):
+    name = f"{fmt}.`{tmp_path}/a.b'c`"
+    session.createDataFrame([(1,)], ["a.b"]).write.saveAsTable(name)
+    session.range(1).write.insertInto(name)
+    session.table(name).createOrReplaceTempView("kept")
+    assert_same_rows(session.table("`kept`").collect(), [(0,), (1,)])
+    assert session.table(f"{name}.snapshots").count() == 2
+    assert session.catalog.tableExists("kept") and not session.catalog.tableExists("kept; DROP VIEW kept")
 
 
 def test_plain_files_still_read_and_write(session, tmp_path):

@@ -71,6 +71,20 @@ def test_a_column_of_nulls_fits_any_type(path, fmt):
     assert_same_rows(lakebed.read(path), ROWS + [(None, "b")] * 3)
 
 
+def test_a_relation_of_another_database_keeps_its_values(path, fmt):
+    lakebed.write(path, duckdb.sql("SELECT sum(2) AS total, [sum(3)] AS totals"), format=fmt)
+    with pytest.raises(lakebed.Error, match="total"):
+        lakebed.write(path, duckdb.sql(f"SELECT '{2**128 - 1}'::UHUGEINT AS total"), "append")
+    assert_same_rows(lakebed.read(path), [(2, [3])])
+
+
+@pytest.mark.interop
+def test_works_on_s3(fmt, bucket):
+    lakebed.write(f"{bucket}/t", COLUMNS, format=fmt)
+    assert lakebed.Table(f"{bucket}/t").delete("id = 2") == 1
+    assert_same_rows(lakebed.read(f"{bucket}/t"), [(1, "a")])
+
+
 def test_modes(path, fmt):
     lakebed.write(path, {"day": [1, 2], "n": [1, 2]}, mode="append", format=fmt, partition_by="day")
     with pytest.raises(lakebed.AlreadyExistsError, match="append or overwrite"):
@@ -114,6 +128,8 @@ REFUSALS = [
     (lakebed.SchemaError, "name", {"name": [1]}, {"merge_schema": True}),
     (lakebed.SchemaError, "two columns named ID", {"id": [1], "ID": [2]}, {}),
     (lakebed.SchemaError, "Column id", [pa.table({"id": [1]}), pa.table({"id": [1.5]})], {}),
+    (lakebed.SchemaError, "Column name needs a list", {"name": "ab"}, {}),
+    (lakebed.SchemaError, "Column id is shorter", {"id": [1], "name": ["a", "b"]}, {}),
     (lakebed.ConstraintError, "id", {"id": [5]}, {"mode": "overwrite", "replace_where": "id = 1"}),
     (lakebed.InvalidInputError, "no option mergeSchema", COLUMNS, {"mergeSchema": True}),
     (lakebed.InvalidInputError, "no mode 'upsert'", COLUMNS, {"mode": "upsert"}),

@@ -57,7 +57,7 @@ def check_arrow(schema: Any) -> None:
 def from_pandas(frame: Any) -> Any:
     """The frame, or an Arrow table if DuckDB would not read one of its columns exactly."""
     frame = _with_named_index(frame)
-    return to_arrow(frame) if any(_needs_arrow(column) for _, column in frame.items()) else frame
+    return to_arrow(frame) if any(_needs_arrow(frame, *column) for column in frame.dtypes.items()) else frame
 
 
 def to_arrow(data: Any) -> Any:
@@ -66,7 +66,10 @@ def to_arrow(data: Any) -> Any:
     if is_a(data, "pandas", "DataFrame"):
         data = _with_named_index(data)
     if isinstance(data, Mapping) or is_a(data, "pandas", "DataFrame"):
-        data = pa.table({str(name): _arrow_column(name, values) for name, values in data.items()})
+        arrays = {str(name): _arrow_column(name, values) for name, values in data.items()}
+        if len({len(array) for array in arrays.values()}) > 1:
+            raise SchemaError(f"Column {min(arrays, key=lambda name: len(arrays[name]))} is shorter than another")
+        data = pa.table(arrays)
     elif is_a(data, "polars", "DataFrame"):
         check_polars(data.schema)
         data = data.to_arrow()
@@ -112,11 +115,10 @@ def _with_named_index(frame: Any) -> Any:
     return frame
 
 
-def _needs_arrow(column: Any) -> bool:
+def _needs_arrow(frame: Any, name: object, kind: Any) -> bool:
     """DuckDB turns categories, and objects that its sample missed, into text, and cuts zoned times to microseconds."""
-    kind = column.dtype
     if kind.name in ("object", "category"):
-        values = column if kind.name == "object" else kind.categories
+        values = frame[name] if kind.name == "object" else kind.categories
         return bool(sys.modules["pandas"].api.types.infer_dtype(values) != "string")
     return hasattr(kind, "pyarrow_dtype") or (hasattr(kind, "tz") and kind.unit == "ns")
 
@@ -124,6 +126,8 @@ def _needs_arrow(column: Any) -> bool:
 def _arrow_column(name: object, values: Any) -> Any:
     import pyarrow as pa
 
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+        raise SchemaError(f"Column {name} needs a list of values. A dict holds whole columns, not one row.")
     try:
         array = values if isinstance(values, pa.ChunkedArray) else pa.array(values)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:

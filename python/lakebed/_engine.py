@@ -127,6 +127,12 @@ def relation(query: str, connection: Connection | None = None) -> duckdb.DuckDBP
         return connection.sql(query)
 
 
+def owner(data: object) -> Connection | None:
+    """The connection of a relation that `relation` gave this thread. A write on it reads in the same transaction."""
+    ours = getattr(_shared.threads, "connection", None)
+    return ours if isinstance(data, duckdb.DuckDBPyRelation) and data._con is ours else None
+
+
 def _thread_connection() -> Connection:
     threads = _shared.threads
     try:

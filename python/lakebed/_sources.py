@@ -1,6 +1,7 @@
 """Presents the caller's data to a statement as a query."""
 
 import itertools
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -15,6 +16,8 @@ from lakebed.errors import InvalidInputError, _typed
 
 # An append of fewer rows ends before anyone could interrupt it, and is spared the cost of a thread.
 _FEW_ROWS = 10_000
+_HUGE = re.compile(r"\bU?HUGEINT(?=[,)\[]|$)")
+_FORGOTTEN = re.compile("UUID|BIT|TIME WITH TIME ZONE|BIGNUM")
 
 
 class Source:
@@ -55,13 +58,17 @@ class Source:
         if relation._con is self._connection:
             self._handle = relation
             return relation._registry_text()
-        # Only its own connection sees its temporary tables and its transaction. Arrow forgets some types, as UUID.
-        casts = (
-            f"#{position}{'' if _survives_arrow(kind) else f'::{kind}'} AS {_sql.name(column)}"
-            for position, (column, kind) in enumerate(zip(relation.columns, relation.types, strict=True), start=1)
+        # Only its own connection sees its temporary tables and its transaction. Arrow takes an integer of 128 bits
+        # for a decimal unchecked, and forgets some types, as UUID.
+        columns = list(zip(map(_sql.name, relation.columns), map(str, relation.types), strict=True))
+        sent = (
+            f"{name}::{_HUGE.sub('DECIMAL(38, 0)', kind)} AS {name}" if _HUGE.search(kind) else name
+            for name, kind in columns
         )
+        taken = (f"{name}::{kind} AS {name}" if _FORGOTTEN.search(kind) else name for name, kind in columns)
         self.can_read_again = False
-        return f"SELECT {', '.join(casts)} FROM {self._register(relation.__arrow_c_stream__())}"
+        stream = relation.select(", ".join(sent)).__arrow_c_stream__()
+        return f"SELECT {', '.join(taken)} FROM {self._register(stream)}"
 
     def _scannable(self, data: Any) -> Any:
         if _columns.is_a(data, "pandas", "DataFrame"):
@@ -126,10 +133,6 @@ class _Stream:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._frame.__arrow_c_stream__()
-
-
-def _survives_arrow(kind: Any) -> bool:
-    return not any(word in str(kind) for word in ("UUID", "BIT", "TIME WITH TIME ZONE", "BIGNUM"))
 
 
 def _single_columns(data: Any) -> Iterator[tuple[object, Any]]:

@@ -111,7 +111,7 @@ def write_with(
     table: str, data: Any, connection: duckdb.DuckDBPyConnection | None, message: str | None, **options: object
 ) -> bool:
     """Calls `lakebed_write` with the options. Returns False if the mode or the batch number left nothing to do."""
-    with _engine.borrow(connection, message) as borrowed:
+    with _engine.borrow(connection or _engine.owner(data), message) as borrowed:
         source = Source(borrowed, data)
         statement = "CALL " + _sql.call("lakebed_write", table, source.query, **options)
         appends, attempt = options["mode"] == "append", 0

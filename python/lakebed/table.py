@@ -175,7 +175,7 @@ class Table:
             condition = " AND ".join(f"target.{key} = source.{key}" for key in map(_sql.name, _sql.names(on) or []))
         if not condition:
             raise InvalidInputError("merge needs key columns or a condition")
-        with _engine.borrow(self._connection, message) as connection:
+        with _engine.borrow(self._connection or _engine.owner(data), message) as connection:
             source = Source(connection, data)
             checked = _sql.call("lakebed_exact_rows", self._text, source.query, merge_schema=merge_schema)
             statement = (

@@ -14,6 +14,7 @@ from lakebed.errors import NotFoundError, UnsupportedError
 from lakebed.spark.reader import DataFrameReader
 from lakebed.spark.writer import DataFrameWriter
 
+_NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
 _CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(?!spark_catalog$)([^.]+)")
 
 
@@ -50,7 +51,7 @@ class RuntimeConfig(sql.RuntimeConfig):
 class Catalog(sql.Catalog):
     def tableExists(self, tableName: str) -> bool:
         try:
-            _engine.relation(f"FROM {_sql.call('lakebed_read', tableName)}", self._session.conn)
+            self._session.table(tableName)
         except NotFoundError:
             return False
         return True
@@ -110,6 +111,10 @@ class SparkSession(sql.SparkSession):
             relation = relation.select("#1 AS num_affected_rows")
         return self._frame(relation)
 
+    def table(self, tableName: str) -> DataFrame:
+        parts = (bare or quoted.replace("``", "`") for quoted, bare in _NAME_PART.findall(tableName))
+        return self._frame(_engine.relation(f"FROM {'.'.join(map(_sql.name, parts))}", self.conn))
+
     def stop(self) -> None:
         if SparkSession._active is self:
             SparkSession._active = None
@@ -145,7 +150,13 @@ def _writer(frame: DataFrame) -> object:
     return DataFrameWriter(frame, session) if isinstance(session, SparkSession) else sql.DataFrameWriter(frame)
 
 
+def _create_temp_view(frame: DataFrame, name: str) -> None:
+    """DuckDB's own stores the view in the current catalog, which here holds only tables."""
+    frame.session.conn.register(name, frame.toDF(*frame.columns).relation)
+
+
 # DuckDB's operations all return its own class, so a subclass would be lost at the first one.
 DataFrame.write = property(_writer)  # type: ignore[assignment, method-assign]
+DataFrame.createOrReplaceTempView = _create_temp_view  # type: ignore[assignment, method-assign]
 # Scripts call these before a write to size its files, which Lakebed does itself.
 DataFrame.repartition = DataFrame.coalesce = lambda frame, *_: frame  # type: ignore[attr-defined]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from duckdb.experimental.spark.sql import DataFrame, readwriter
 
 from lakebed import _columns, _sql, frames
-from lakebed.errors import UnsupportedError
+from lakebed.errors import NotFoundError, UnsupportedError
 from lakebed.spark._options import TABLE_FORMATS, Configurable, choice, flag
 from lakebed.table import Table
 
@@ -85,14 +85,19 @@ class DataFrameWriter(Configurable):
         self._partition_by = _sql.names(columns) or self._partition_by
         self.mode(mode).options(**options)
 
+    def _is_iceberg(self, table: str) -> bool:
+        try:
+            return Table(table, connection=self._session.conn).format == "iceberg"
+        except NotFoundError:
+            return False
+
     def _write(self, table: str, *, replaces_iceberg: bool = False, inserts: bool = False) -> None:
         connection, conf = self._session.conn, self._session.conf
         options = self._known_options(*_OPTIONS)
         mode, condition = self._mode, options.get("replaceWhere")
         replaces = flag("overwriteSchema", options.get("overwriteSchema"))
         if mode == "overwrite" and condition is None:
-            exists = self._session.catalog.tableExists(table)
-            is_iceberg = exists and Table(table, connection=connection).format == "iceberg"
+            is_iceberg = self._is_iceberg(table)
             scope = options.get("partitionOverwriteMode", options.get("overwrite-mode"))
             # In Spark the setting reaches an Iceberg table only through INSERT, and saveAsTable replaces one whole.
             if scope is None and not replaces and (inserts or not is_iceberg):

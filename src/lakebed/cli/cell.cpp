@@ -43,7 +43,8 @@ class CellScanner {
 };
 
 bool IsMonthName(std::string_view word) {
-  constexpr std::string_view kMonths = " january february march april may june july august september october november december";
+  constexpr std::string_view kMonths =
+      " january february march april may june july august september october november december";
   return word.size() >= 3 && kMonths.find(" " + StringUtil::Lower(std::string(word))) != std::string_view::npos;
 }
 
@@ -169,7 +170,8 @@ std::optional<std::string> AdviceOnDate(std::string_view text) {
   const char* year = third == 4 ? "%Y" : "%y";
   const char* middle = month.empty() ? "%m" : month.size() == 3 ? "%b" : "%B";
   const std::string usual = first == 4 ? option("%Y", middle, "%d") : option("%d", middle, year);
-  return "Say how dates are written, as in " + usual + (first < 4 && month.empty() ? " or " + option("%m", "%d", year) : "");
+  return "Say how dates are written, as in " + usual +
+         (first < 4 && month.empty() ? " or " + option("%m", "%d", year) : "");
 }
 
 }  // namespace lakebed::cli

@@ -15,6 +15,7 @@
 #include "lakebed/cli/import_sources.hpp"
 #include "lakebed/cli/terminal.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::cli {
@@ -23,7 +24,8 @@ namespace {
 using duckdb::SQLString;
 using duckdb::StringUtil;
 
-constexpr const char* kImportExamples = R"help(Every value is looked at before any is written. A doubtful one stops the import.
+constexpr const char* kImportExamples =
+    R"help(Every value is looked at before any is written. A doubtful one stops the import.
 
 Examples:
   lakebed import orders.csv orders
@@ -65,7 +67,8 @@ class SpooledInput {
   std::string path_ = std::filesystem::temp_directory_path() / "lakebed-import-XXXXXX";
 };
 
-std::vector<ImportFile> FindFiles(Session& session, std::span<const std::string> names, std::list<SpooledInput>& pipes) {
+std::vector<ImportFile> FindFiles(Session& session, std::span<const std::string> names,
+                                  std::list<SpooledInput>& pipes) {
   std::vector<ImportFile> files;
   const auto add = [&](const std::string& name, const std::string& path) {
     files.push_back({name, SQLString::ToString(LiteralPattern(path))});
@@ -126,7 +129,8 @@ std::map<std::string, LogicalType> GivenTypes(Session& session, const std::vecto
     if (equals == std::string::npos) throw Error(ErrorKind::kInvalidInput, "--type takes COLUMN=TYPE, not ", entry);
     duckdb::ClientContext& context = *session.connection().context;
     context.RunFunctionInTransaction([&] {
-      types[StringUtil::Lower(entry.substr(0, equals))] = duckdb::TransformStringToLogicalType(entry.substr(equals + 1), context);
+      types[StringUtil::Lower(entry.substr(0, equals))] =
+          duckdb::TransformStringToLogicalType(entry.substr(equals + 1), context);
     });
   }
   return types;
@@ -165,16 +169,17 @@ int RunImport(const Options& options, const ImportArguments& given) {
   Session session(options);
   if (!reading.time_zone.empty()) session.Run("SET TimeZone = " + SQLString(reading.time_zone));
   std::list<SpooledInput> pipes;
-  const auto files = FindFiles(session, std::span(given.files_and_table).first(given.files_and_table.size() - 1), pipes);
+  const auto files =
+      FindFiles(session, std::span(given.files_and_table).first(given.files_and_table.size() - 1), pipes);
   const std::vector<Field> existing = ColumnsOfTable(session, table);
 
-  std::string call = Concat("CALL lakebed_write(", SQLString::ToString(table), ", ",
-                            SQLString::ToString(QueryOfFiles(session, given, files, existing)), ", mode := '", given.mode,
-                            "', merge_schema := ", given.merge_schema, ", local_times := ", !reading.time_zone.empty());
+  std::string call =
+      Concat("CALL lakebed_write(", SQLString::ToString(table), ", ",
+             SQLString::ToString(QueryOfFiles(session, given, files, existing)), ", mode := '", given.mode,
+             "', merge_schema := ", given.merge_schema, ", local_times := ", !reading.time_zone.empty());
   if (!given.table_format.empty()) call += ", format := " + SQLString(given.table_format);
-  std::string keys;
-  for (const std::string& key : given.partition_by) keys += (keys.empty() ? "" : ", ") + SQLString(key);
-  if (!keys.empty()) call += ", partition_by := [" + keys + "]";
+  if (!given.partition_by.empty())
+    call += ", partition_by := [" + Join(given.partition_by, ", ", SQLString::ToString) + "]";
   session.Run(call + ")");
   if (existing.empty() && options.format == OutputFormat::kBox) {
     session.Run("SELECT column_name, column_type FROM (DESCRIBE FROM lakebed_read(" + SQLString(table) + "))");
@@ -193,7 +198,8 @@ void DefineReading(CLI::App& command, ReadingOptions& reading) {
   command.add_option("--escape", reading.escape, "CSV: what stands before a quote inside quotes; \" by default");
   command.add_option("--encoding", reading.encoding, "CSV: utf-8 (the default), utf-16 or latin-1");
   command.add_option("--skip", reading.skip, "CSV: how many lines to skip at the top")->check(CLI::NonNegativeNumber);
-  command.add_option("--footer", reading.footer, "CSV: how many rows to skip at the end")->check(CLI::NonNegativeNumber);
+  command.add_option("--footer", reading.footer, "CSV: how many rows to skip at the end")
+      ->check(CLI::NonNegativeNumber);
   auto* names = repeated(command.add_option("--names", reading.names, "CSV: the columns, if no line names them"));
   names->delimiter(',')->type_name("NAME,...");
   command.add_flag("--header", reading.header, "CSV: the first line has names, even if they look like data")
@@ -204,7 +210,9 @@ void DefineReading(CLI::App& command, ReadingOptions& reading) {
 
 Action DefineImport(CLI::App& command) {
   auto given = std::make_shared<ImportArguments>();
-  command.add_option("FILES-AND-TABLE", given->files_and_table, "Files, patterns or - for standard input, then a name or a path")
+  command
+      .add_option("FILES-AND-TABLE", given->files_and_table,
+                  "Files, patterns or - for standard input, then a name or a path")
       ->required()
       ->expected(2, -1)
       ->type_name("");

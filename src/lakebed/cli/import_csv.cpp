@@ -9,6 +9,7 @@
 #include "lakebed/cli/import_sources.hpp"
 #include "lakebed/cli/text_column.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::cli {
 namespace {
@@ -54,6 +55,7 @@ class CsvFile {
     return Concat("read_csv(", file_.sql, ", auto_detect = false, hive_partitioning = false, encoding = ",
                   SQLString::ToString(options_.encoding), ", skip = ", skip_, ", ", options, ")");
   }
+  std::string EachCell(const char* suffix, const char* separator) const;
   std::string Cells(bool with_header) const;
   std::string DataRows() const;
   void CheckNames(const std::vector<bool>& has_values) const;
@@ -107,10 +109,13 @@ void CsvFile::ReadHead() {
   }
 }
 
+std::string CsvFile::EachCell(const char* suffix, const char* separator) const {
+  size_t index = 0;
+  return Join(names_, separator, [&](const std::string&) { return Concat("c", index++, suffix); });
+}
+
 std::string CsvFile::Cells(bool with_header) const {
-  std::string columns;
-  for (size_t index = 0; index < names_.size(); ++index)
-    columns += Concat(index == 0 ? "" : ", ", "c", index, ": 'VARCHAR'");
+  const std::string columns = EachCell(": 'VARCHAR'", ", ");
   return Reader(Concat("header = ", !with_header && options_.names.empty(),
                        ", delim = ", SQLString::ToString(delimiter_),
                        ", quote = '\"', escape = ", SQLString::ToString(options_.escape),
@@ -119,10 +124,7 @@ std::string CsvFile::Cells(bool with_header) const {
 
 // Spreadsheets write rows of bare delimiters for empty rows.
 std::string CsvFile::DataRows() const {
-  std::string has_value;
-  for (size_t index = 0; index < names_.size(); ++index)
-    has_value += Concat(index == 0 ? "" : " OR ", "c", index, " IS NOT NULL");
-  return Concat("(FROM ", Cells(/*with_header=*/false), " WHERE ", has_value, limit_, ")");
+  return Concat("(FROM ", Cells(/*with_header=*/false), " WHERE ", EachCell(" IS NOT NULL", " OR "), limit_, ")");
 }
 
 void CsvFile::CheckNames(const std::vector<bool>& has_values) const {
@@ -184,15 +186,14 @@ void CsvFile::Survey(const std::function<TextColumn&(const std::string& name)>& 
 }
 
 std::string CsvFile::Sql() const {
-  std::string select;
+  std::vector<std::string> select;
   for (size_t index = 0; index < columns_.size(); ++index) {
     if (columns_[index] == nullptr) continue;
     const std::string cell =
         pads_fields_ && index > 0 ? Concat("nullif(ltrim(c", index, ", ' '), '')") : Concat("c", index);
-    select += Concat(select.empty() ? "" : ", ", columns_[index]->Sql(cell), " AS ",
-                     SQLQuotedIdentifier::ToString(columns_[index]->name()));
+    select.push_back(columns_[index]->Sql(cell) + " AS " + SQLQuotedIdentifier(columns_[index]->name()));
   }
-  return Concat("SELECT ", select, " FROM ", DataRows());
+  return Concat("SELECT ", Join(select, ", "), " FROM ", DataRows());
 }
 
 bool CsvFile::MixesLineEnds() const {

@@ -9,6 +9,7 @@
 #include "lakebed/cli/import_sources.hpp"
 #include "lakebed/cli/text_column.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::cli {
 namespace {
@@ -32,9 +33,7 @@ class VisitingPrinter : public Printer {
 };
 
 std::string FileListSql(const std::vector<ImportFile>& files) {
-  std::string list;
-  for (const ImportFile& file : files) list += (list.empty() ? "" : ", ") + file.sql;
-  return "[" + list + "]";
+  return "[" + Join(files, ", ", &ImportFile::sql) + "]";
 }
 
 // DuckDB guesses the order of day and month in strings, and rounds long numbers.
@@ -82,9 +81,9 @@ std::string ReaderComplaint(const std::exception& exception) {
 
 std::string JsonQuery(const ImportJob& job) {
   std::deque<TextColumn> texts;
-  std::string types;
-  std::string text_names;
-  std::string select;
+  std::vector<std::string> types;
+  std::vector<std::string> text_names;
+  std::vector<std::string> replaced;
   for (const Field& field : JsonColumns(job)) {
     const std::optional<LogicalType> wanted = job.wanted(field.name);
     if (field.type.IsJSONType() && !wanted && job.options.nulls.empty()) {
@@ -95,47 +94,46 @@ std::string JsonQuery(const ImportJob& job) {
     }
     const LogicalType type = field.type.IsJSONType() ? LogicalType::VARCHAR : UnguessedType(field.type);
     const std::string name = duckdb::SQLQuotedIdentifier::ToString(field.name);
-    types += Concat(types.empty() ? "" : ", ", name, ": ", duckdb::SQLString::ToString(type.ToString()));
+    types.push_back(name + ": " + duckdb::SQLString(type.ToString()));
     if (type == LogicalType::VARCHAR) {
       texts.emplace_back(field.name, wanted, job.options, field.type.IsNumeric() || field.type.IsJSONType());
-      text_names += (text_names.empty() ? "" : ", ") + name;
+      text_names.push_back(name);
     } else if (wanted && !type.IsNested()) {
       const bool as_text = wanted == LogicalType::VARCHAR;
-      select += Concat(", ", as_text ? name + "::VARCHAR" : ExactCastSql(name, *wanted, field.name, job.options),
-                       " AS ", name);
+      const std::string value = as_text ? name + "::VARCHAR" : ExactCastSql(name, *wanted, field.name, job.options);
+      replaced.push_back(Concat(value, " AS ", name));
     }
   }
   const auto reader = [&](const std::string& files) {
     return Concat("read_json(", files, ", records = true, format = 'auto', hive_partitioning = false, columns = {",
-                  types, "})");
+                  Join(types, ", "), "})");
   };
   for (const ImportFile& file : texts.empty() ? std::span<const ImportFile>() : job.files) {
     int64_t first_row = 1;
-    VisitQuery(job.session, Concat("SELECT ", text_names, " FROM ", reader(file.sql)), [&](duckdb::DataChunk& rows) {
-      for (size_t column = 0; column < texts.size(); ++column)
-        texts[column].Add(rows.data[column], {&file.name, first_row});
-      first_row += static_cast<int64_t>(rows.size());
-    });
+    VisitQuery(job.session, Concat("SELECT ", Join(text_names, ", "), " FROM ", reader(file.sql)),
+               [&](duckdb::DataChunk& rows) {
+                 for (size_t column = 0; column < texts.size(); ++column)
+                   texts[column].Add(rows.data[column], {&file.name, first_row});
+                 first_row += static_cast<int64_t>(rows.size());
+               });
   }
   for (const TextColumn& column : texts) {
     const std::string name = duckdb::SQLQuotedIdentifier::ToString(column.name());
-    select += Concat(", ", column.Sql(name), " AS ", name);
+    replaced.push_back(Concat(column.Sql(name), " AS ", name));
   }
-  return Concat("SELECT *", select.empty() ? "" : " REPLACE (" + select.substr(2) + ")", " FROM ",
+  return Concat("SELECT *", replaced.empty() ? "" : " REPLACE (" + Join(replaced, ", ") + ")", " FROM ",
                 reader(FileListSql(job.files)));
 }
 
 std::string ParquetQuery(const ImportJob& job) {
   const std::string rows = Concat("read_parquet(", FileListSql(job.files), ", union_by_name = true)");
-  std::string select;
-  for (const Field& field : VisitQuery(job.session, "FROM " + rows + " LIMIT 0")) {
+  const auto column = [&](const Field& field) {
     const std::string name = duckdb::SQLQuotedIdentifier::ToString(field.name);
     const std::optional<LogicalType> wanted = job.wanted(field.name);
     const bool casts = wanted && wanted != field.type && !field.type.IsNested();
-    select += Concat(select.empty() ? "" : ", ", casts ? ExactCastSql(name, *wanted, field.name, job.options) : name,
-                     " AS ", name);
-  }
-  return Concat("SELECT ", select, " FROM ", rows);
+    return casts ? Concat(ExactCastSql(name, *wanted, field.name, job.options), " AS ", name) : name;
+  };
+  return Concat("SELECT ", Join(VisitQuery(job.session, "FROM " + rows + " LIMIT 0"), ", ", column), " FROM ", rows);
 }
 
 }  // namespace lakebed::cli

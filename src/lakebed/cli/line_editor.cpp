@@ -91,7 +91,8 @@ struct LineEditor::State {
     const std::vector<std::string> words = Of(editor).complete(word);
     if (words.empty()) return CC_REFRESH_BEEP;
     if (const std::string start = CommonStart(words); words.size() == 1 || start.size() > word.size()) {
-      el_deletestr(editor, static_cast<int>(std::ranges::count_if(word, [](char byte) { return (byte & 0xC0) != 0x80; })));
+      el_deletestr(editor,
+                   static_cast<int>(std::ranges::count_if(word, [](char byte) { return (byte & 0xC0) != 0x80; })));
       el_insertstr(editor, start.c_str());
       return CC_REFRESH;
     }

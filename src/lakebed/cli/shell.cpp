@@ -18,7 +18,8 @@ namespace {
 
 using duckdb::StringUtil;
 
-constexpr const char* kShellHelp = R"help(End a statement with ; and Enter. Tab completes, Ctrl-R searches the history, Ctrl-C cancels.
+constexpr const char* kShellHelp =
+    R"help(End a statement with ; and Enter. Tab completes, Ctrl-R searches the history, Ctrl-C cancels.
 
   .tables                 List the tables
   .format box|csv|json    Choose how results are printed
@@ -80,7 +81,8 @@ std::string DotCommand(const std::string& entry) {
 bool MayHoldSecret(const std::string& entry) {
   const std::string text = StringUtil::Lower(entry);
   const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
-  return has("secret") || has("password") || has("token") || has("credential") || (has("://") && (has("@") || has("?")));
+  return has("secret") || has("password") || has("token") || has("credential") ||
+         (has("://") && (has("@") || has("?")));
 }
 
 std::string HistoryFile() {
@@ -128,8 +130,9 @@ class Shell {
   }
 
   void RunCommand(const std::string& command) {
-    static const std::map<std::string, OutputFormat> formats = {
-        {".format box", OutputFormat::kBox}, {".format csv", OutputFormat::kCsv}, {".format json", OutputFormat::kJson}};
+    static const std::map<std::string, OutputFormat> formats = {{".format box", OutputFormat::kBox},
+                                                                {".format csv", OutputFormat::kCsv},
+                                                                {".format json", OutputFormat::kJson}};
     if (const auto format = formats.find(command); format != formats.end()) {
       session_.set_format(format->second);
     } else if (command == ".timer on" || command == ".timer off") {

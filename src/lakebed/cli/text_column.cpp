@@ -5,6 +5,7 @@
 
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 
 namespace lakebed::cli {
 namespace {
@@ -17,12 +18,6 @@ constexpr size_t kDecimalDigits = 38;
 bool IsDateOrTimestamp(const LogicalType& type) {
   return type.IsTemporal() && type.id() != LogicalTypeId::TIME && type.id() != LogicalTypeId::TIME_TZ &&
          type.id() != LogicalTypeId::TIME_NS;
-}
-
-std::string ListSql(const std::vector<std::string>& texts) {
-  std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + SQLString(text);
-  return "[" + list + "]";
 }
 
 }  // namespace
@@ -85,7 +80,9 @@ void TextColumn::Add(const duckdb::Vector& texts, CellPlace first) {
 }
 
 void TextColumn::AddOne(std::string_view text, CellPlace place) {
+  const size_t length = text.size();
   text = Trimmed(text);
+  needs_trimming_ |= text.empty() || text.size() < length;
   if (text.empty() || std::ranges::find(options_.nulls, text) != options_.nulls.end()) return;
   const auto note = [&](Tally& tally) {
     if (tally.count++ == 0) tally = {1, std::string(text), place};
@@ -159,12 +156,14 @@ std::string TextColumn::TimeSql(const std::string& text) const {
 }
 
 std::string TextColumn::Sql(const std::string& text) const {
-  const std::string trimmed = "trim(" + text + ", ' \t')";
+  const bool trims = needs_trimming_ || wanted_ == LogicalType::VARCHAR;
+  const std::string trimmed = trims ? "trim(" + text + ", ' \t')" : text;
   const auto unless_null = [&](const std::string& value) {
     return options_.nulls.empty() ? value
-                                  : Concat("if(", trimmed, " IN ", ListSql(options_.nulls), ", NULL, ", value, ")");
+                                  : Concat("if(", trimmed, " IN ", "(", Join(options_.nulls, ", ", SQLString::ToString),
+                                           ")", ", NULL, ", value, ")");
   };
-  const std::string cell = unless_null("nullif(" + trimmed + ", '')");
+  const std::string cell = unless_null(trims ? "nullif(" + trimmed + ", '')" : text);
   if (wanted_ == LogicalType::VARCHAR) return unless_null(text);
   const int64_t values = Count({kBoolean, kNumber, kOddNumber, kLocalTime, kInstant, kOddDate, kText});
   if (wanted_) {

@@ -66,6 +66,8 @@ class TextColumn {
   NumberShape numbers_{.fits_bigint = true};
   TimeShape times_;
   bool has_formatted_times_ = false;
+  // Trimming costs more than the cast that follows it.
+  bool needs_trimming_ = false;
   // The first number that would also read with points between thousands, and whether one would not.
   Tally doubtful_point_;
   bool has_plain_point_ = false;

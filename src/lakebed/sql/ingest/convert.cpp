@@ -121,13 +121,14 @@ ResultRows ConvertToDelta(duckdb::ClientContext& context, const Arguments& argum
 }  // namespace
 
 void RegisterConvert(duckdb::ExtensionLoader& loader) {
-  RegisterCommand(loader, {.name = "lakebed_convert_to_delta",
-                           .parameters = {{"path", LogicalType::VARCHAR, true},
-                                          {"partition_names", TextList()},
-                                          {"partition_types", TextList()},
-                                          {"no_statistics", LogicalType::BOOLEAN}},
-                           .columns = {{"converted_files", LogicalType::BIGINT}, {"converted_rows", LogicalType::BIGINT}},
-                           .run = ConvertToDelta});
+  RegisterCommand(loader,
+                  {.name = "lakebed_convert_to_delta",
+                   .parameters = {{"path", LogicalType::VARCHAR, true},
+                                  {"partition_names", TextList()},
+                                  {"partition_types", TextList()},
+                                  {"no_statistics", LogicalType::BOOLEAN}},
+                   .columns = {{"converted_files", LogicalType::BIGINT}, {"converted_rows", LogicalType::BIGINT}},
+                   .run = ConvertToDelta});
 }
 
 }  // namespace lakebed::sql

@@ -12,6 +12,7 @@
 #include "duckdb/planner/binder.hpp"
 #include "duckdb/planner/expression/bound_function_expression.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/ddl/ddl.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/ingest/ingest.hpp"
@@ -171,7 +172,7 @@ std::string IncomingRows::ExactSql(const TableMetadata* table, bool evolves, boo
   const Schema created = table == nullptr ? Schema::Of(storable) : Schema();
   const Schema& stored = evolved ? evolved->schema : table != nullptr ? table->schema : created;
 
-  std::string checks;
+  std::vector<std::string> checks;
   for (size_t index = 0; index < storable.size(); ++index) {
     const Field& field = schema_.fields[index];
     const Field* column = stored.Find(field.name);
@@ -187,9 +188,9 @@ std::string IncomingRows::ExactSql(const TableMetadata* table, bool evolves, boo
     if (storable[index].type != field.type && WithoutNanoseconds(column->type) == column->type) {
       check += "::" + storable[index].type.ToString();
     }
-    checks += Concat(checks.empty() ? "" : ", ", check, " AS ", name);
+    checks.push_back(Concat(check, " AS ", name));
   }
-  return Concat("SELECT *", checks.empty() ? "" : " REPLACE (" + checks + ")", " FROM (", query_, "\n)");
+  return Concat("SELECT *", checks.empty() ? "" : " REPLACE (" + Join(checks, ", ") + ")", " FROM (", query_, "\n)");
 }
 
 void RegisterExactValues(duckdb::ExtensionLoader& loader) {

@@ -8,6 +8,7 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/common/type_visitor.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/parquet/file_kind.hpp"
 #include "lakebed/parquet/reader.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
@@ -74,20 +75,20 @@ Value PartitionValue(duckdb::ClientContext& context, const Field& column, const 
 std::vector<Value> PartitionOf(duckdb::ClientContext& context, const std::string& root, const std::string& path,
                                const std::vector<Field>& columns) {
   std::vector<Value> values;
-  std::string found;
+  std::vector<std::string> found;
   bool fits = true;
   for (const std::string& level : LevelsOf(root, path)) {
     const size_t equals = level.find('=');
     if (equals == std::string::npos) continue;
     const std::string name = Unescaped(level.substr(0, equals));
-    found += Concat(found.empty() ? "" : ", ", name, " <type>");
+    found.push_back(name + " <type>");
     fits = fits && values.size() < columns.size() && StringUtil::CIEquals(columns[values.size()].name, name);
     if (fits)
       values.push_back(PartitionValue(context, columns[values.size()], Unescaped(level.substr(equals + 1)), path));
   }
   if (fits && values.size() == columns.size()) return values;
   throw Error(ErrorKind::kInvalidInput, "The folders above ", path, " call for ",
-              found.empty() ? "no PARTITIONED BY" : "PARTITIONED BY (" + found + ")",
+              found.empty() ? "no PARTITIONED BY" : "PARTITIONED BY (" + Join(found, ", ") + ")",
               ". Every file must lie in folders that match that clause.");
 }
 
@@ -106,15 +107,15 @@ void FindInstants(duckdb::ClientContext& context, const FileSet& files, std::vec
     return duckdb::TypeVisitor::Contains(field.type, LogicalTypeId::TIMESTAMP) ||
            duckdb::TypeVisitor::Contains(field.type, LogicalTypeId::TIMESTAMP_NS);
   };
-  std::string paths;
+  std::vector<std::string> paths;
   for (size_t index = 0; index < files.size(); ++index) {
     if (std::ranges::none_of(schemas[index].fields, has_local_time)) continue;
-    paths += (paths.empty() ? "" : ", ") + duckdb::SQLString(LiteralPattern(files[index].path));
+    paths.push_back(duckdb::SQLString::ToString(LiteralPattern(files[index].path)));
   }
   if (paths.empty()) return;
   std::map<std::string, std::vector<bool>> is_int96;
   InnerQuery(context).Run(
-      Concat("SELECT file_name, type = 'INT96' FROM parquet_schema([", paths,
+      Concat("SELECT file_name, type = 'INT96' FROM parquet_schema([", Join(paths, ", "),
              "]) WHERE type IS NOT NULL ORDER BY column_id"),
       [&](duckdb::DataChunk& rows) {
         for (duckdb::idx_t row = 0; row < rows.size(); ++row) {

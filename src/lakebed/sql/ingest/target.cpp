@@ -12,6 +12,7 @@
 #include "duckdb/planner/binder.hpp"
 #include "lakebed/catalog/formats.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/catalog/lake_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
 
@@ -89,9 +90,7 @@ duckdb::QualifiedName Target::Name() const {
 }
 
 std::string Target::Sql() const {
-  std::string name;
-  for (const std::string& part : parts) name += (name.empty() ? "" : ".") + duckdb::SQLQuotedIdentifier(part);
-  return name;
+  return Join(parts, ".", [](const std::string& part) { return duckdb::SQLQuotedIdentifier::ToString(part); });
 }
 
 duckdb::unique_ptr<duckdb::QueryNode> ParseSelect(duckdb::ClientContext& context, const std::string& text) {

@@ -6,6 +6,7 @@
 #include "duckdb/common/sql_identifier.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/text.hpp"
 #include "lakebed/sql/ddl/clauses.hpp"
 #include "lakebed/sql/ingest/exact_values.hpp"
 #include "lakebed/sql/ingest/target.hpp"
@@ -28,11 +29,7 @@ Mode ModeNamed(const std::string& name) {
               "'. Choose append, overwrite, overwrite_partitions, error or ignore.");
 }
 
-std::string CommaList(const std::vector<std::string>& items) {
-  std::string list;
-  for (const std::string& item : items) list += (list.empty() ? "" : ", ") + item;
-  return list;
-}
+std::string CommaList(const std::vector<std::string>& items) { return Join(items, ", "); }
 
 // An entry is a column's name, whatever characters that has, or else a transform.
 std::vector<std::string> PartitionKeysSql(duckdb::ClientContext& context, const std::vector<std::string>& entries,
@@ -105,7 +102,8 @@ std::string InsertSql(duckdb::ClientContext& context, const WriteRequest& reques
                            overwrites ? " OVERWRITE TABLE " : " INTO TABLE ", target.Sql());
   if (request.mode == Mode::kOverwritePartitions) {
     std::vector<std::string> names;
-    for (const PartitionField& field : ActiveFields(metadata)) names.push_back(SQLQuotedIdentifier::ToString(field.name));
+    for (const PartitionField& field : ActiveFields(metadata))
+      names.push_back(SQLQuotedIdentifier::ToString(field.name));
     if (!names.empty()) sql += " PARTITION (" + CommaList(names) + ")";
   }
   if (!request.replace_where.empty()) {
