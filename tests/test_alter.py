@@ -133,6 +133,7 @@ def test_a_change_of_nothing_commits_nothing(con, table, change):
         ("ADD COLUMN b INT DEFAULT 1", "(?i)default"),
         ("ADD COLUMN b INT UNIQUE", "(?i)unique|index"),
         ("ADD COLUMN span INTERVAL", "span"),
+        ("ADD COLUMN b STRING COLLATE NOCASE", "(?i)collat"),
         ("DROP COLUMN z", "no column z"),
         ("DROP COLUMN p", "partitioned by it"),
         ("DROP COLUMNS (s.x, s.y)", "only one of its struct"),

@@ -78,10 +78,6 @@ class TypeFitter {
   }
 
   void FitLeaf(Field& field, const std::string& path) const {
-    if (field.type.id() == LogicalTypeId::VARCHAR && !duckdb::StringType::GetCollation(field.type).empty()) {
-      throw Error(ErrorKind::kSchema, "Column \"", path, "\" has a collation, which this ", format_name_,
-                  " table cannot store. Leave it out or cast the column to VARCHAR, and use COLLATE in queries.");
-    }
     const std::optional<LogicalType> stored = stored_type_(WidenedLeaf(field.type));
     if (!stored) {
       throw Error(ErrorKind::kSchema, "Column \"", path, "\" has type ", field.type.ToString(), ", which this ",

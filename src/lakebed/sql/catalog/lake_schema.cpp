@@ -14,6 +14,7 @@
 #include "lakebed/sql/catalog/lake_transaction.hpp"
 #include "lakebed/sql/catalog/listing_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
+#include "lakebed/sql/ddl/clauses.hpp"
 #include "lakebed/sql/ddl/ddl.hpp"
 #include "lakebed/sql/grammar/purge_marker.hpp"
 #include "lakebed/storage/path.hpp"
@@ -178,6 +179,7 @@ LakeSchema::EntryPtr LakeSchema::CreateTable(duckdb::CatalogTransaction transact
   const duckdb::CreateTableInfo& create = info.Base();
   const std::string& table_name = create.GetTableName().GetIdentifierName();
   const TableDefinition definition = DefineTable(context, create);
+  definition.metadata.schema.Visit(RefuseCollation);
   const bool if_absent = create.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT;
   if (const auto existing = if_absent ? Find(context, table_name) : nullptr) {
     CheckSamePlace(*existing, {definition.placement.format, ""});

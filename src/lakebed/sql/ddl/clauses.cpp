@@ -123,6 +123,14 @@ PartitionKey PartitionKey::Of(const ParsedExpression& expression) {
   return key;
 }
 
+void RefuseCollation(const Field& field) {
+  if (field.type.id() == LogicalTypeId::VARCHAR && !duckdb::StringType::GetCollation(field.type).empty()) {
+    throw Error(
+        ErrorKind::kUnsupported, "Column \"", field.name,
+        "\" has a collation, which neither Delta nor Iceberg stores. Leave it out, and use COLLATE in queries.");
+  }
+}
+
 void SetDefault(duckdb::ClientContext& context, Field& field, const ParsedExpression* value) {
   field.default_expression.clear();
   field.write_default = Value();

@@ -28,6 +28,9 @@ struct PartitionKey {
   Transform transform;
 };
 
+// Throws for a column that is declared with a collation, which no format stores.
+void RefuseCollation(const Field& field);
+
 // Null removes the default.
 void SetDefault(duckdb::ClientContext& context, Field& field, const duckdb::ParsedExpression* value);
 

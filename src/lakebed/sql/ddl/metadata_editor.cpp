@@ -138,6 +138,7 @@ void MetadataEditor::AddColumn(const Alteration& step) {
     throw Error(ErrorKind::kSchema, "The table already has a column ", name);
   }
   Field field = Field::Of(step.path.back(), BoundType(step.type));
+  RefuseCollation(field);
   field.required = step.required;
   field.comment = step.text;
   SetDefault(context_, field, step.expression.get());
