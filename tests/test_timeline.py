@@ -59,6 +59,15 @@ def test_the_timeline_counts_what_another_engine_wrote(con, warehouse):
     assert [row[1:] for row in fetch(con, EFFECTS)] == [(0, 2, 10, 2), (0, 0, 3, 12), (5, 0, 0, 15), (10, 0, 0, 10)]
 
 
+def test_the_timeline_outlives_a_clean_up(con, fmt):
+    con.execute(f"""
+        CREATE TABLE t USING {fmt} AS FROM range(10) r(id); DELETE FROM t WHERE id < 4;
+        INSERT OVERWRITE t VALUES (1), (2); VACUUM t RETAIN 0 HOURS FORCE""")
+    newest, *older = fetch(con, EFFECTS)
+    assert newest == ("WRITE", None, None, None, 2)
+    assert older == ([("DELETE", 0, 0, 4, 6), ("CREATE TABLE AS SELECT", 10, 0, 0, 10)] if fmt == "delta" else [])
+
+
 def test_the_timeline_marks_what_a_rollback_abandoned(con):
     first = commit(con, "CREATE TABLE t USING iceberg AS FROM range(10) r(id)")
     mistake = commit(con, "DELETE FROM t WHERE id < 4")

@@ -9,6 +9,7 @@
 #include "lakebed/delta/stats_reader.hpp"
 #include "lakebed/delta/values.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/total_size.hpp"
 #include "lakebed/parquet/reader.hpp"
 
 namespace lakebed::delta {
@@ -18,12 +19,6 @@ FileAction ListedAction(const DataFile& file) {
   const std::optional<FileAction> action = OwnedAction::Of(file);
   if (!action) throw Error(ErrorKind::kInvalidInput, "The file ", file.path, " is not part of the table");
   return *action;
-}
-
-int64_t TotalSize(const FileSet& files) {
-  int64_t bytes = 0;
-  for (const DataFile& file : files) bytes += file.size;
-  return bytes;
 }
 
 }  // namespace

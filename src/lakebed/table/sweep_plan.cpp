@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/total_size.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed {
@@ -37,11 +38,7 @@ SweepPolicy SweepPolicy::Retaining(Millis retention, Millis now) {
   return {retention == 0 ? kAlways - 1 : now - retention, now - retention};
 }
 
-int64_t SweepPlan::Bytes() const {
-  int64_t bytes = 0;
-  for (const DoomedFile& file : files) bytes += file.size;
-  return bytes;
-}
+int64_t SweepPlan::Bytes() const { return TotalSize(files); }
 
 SweepPlanner::SweepPlanner(const Table& table, Inventory& inventory, std::vector<FileInfo> listed)
     : table_(table), inventory_(inventory), now_(table.runtime.Now()) {

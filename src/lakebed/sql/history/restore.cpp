@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/total_size.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/table/aftermath.hpp"
@@ -12,12 +13,6 @@ namespace lakebed::sql {
 namespace {
 
 using duckdb::ClientContext;
-
-int64_t BytesOf(const FileSet& files) {
-  int64_t bytes = 0;
-  for (const DataFile& file : files) bytes += file.size;
-  return bytes;
-}
 
 struct RestoreFigure {
   const char* column;
@@ -52,8 +47,8 @@ Restored RestoreTo(ClientContext& context, OpenTable& table, const SnapshotPtr& 
   const FileDifference files = table.format().Compare(transaction.base().get(), *target, FileFilter());
   const TableTotals totals = target->Totals();
   const std::vector<int64_t> figures = {
-      totals.bytes,          totals.files,        std::ssize(files.before), std::ssize(files.after),
-      BytesOf(files.before), BytesOf(files.after)};
+      totals.bytes,          totals.files, std::ssize(files.before), std::ssize(files.after), TotalSize(files.before),
+      TotalSize(files.after)};
   Operation operation{.name = kRestoreOperation, .parameters = {{kVersionParameter, Concat(*target->version())}}};
   if (!time.IsNull()) operation.parameters["timestamp"] = time.ToString();
   for (size_t i = 0; i < figures.size(); ++i) operation.metrics[kRestoreFigures[i].metric] = figures[i];

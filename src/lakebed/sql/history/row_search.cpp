@@ -8,6 +8,7 @@
 #include "lakebed/model/row_selection.hpp"
 #include "lakebed/sql/history/value_bounds.hpp"
 #include "lakebed/sql/scan/scan.hpp"
+#include "lakebed/sql/write/fetch_rows.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -5,6 +5,7 @@
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/history/change_scan.hpp"
 #include "lakebed/sql/history/value_bounds.hpp"
+#include "lakebed/sql/write/fetch_rows.hpp"
 
 namespace lakebed::sql {
 namespace {

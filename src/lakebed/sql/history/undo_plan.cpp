@@ -12,6 +12,7 @@
 #include "lakebed/sql/history/row_search.hpp"
 #include "lakebed/sql/history/undo_cells.hpp"
 #include "lakebed/sql/history/value_bounds.hpp"
+#include "lakebed/sql/write/fetch_rows.hpp"
 #include "lakebed/sql/write/write_query.hpp"
 
 namespace lakebed::sql {

@@ -19,9 +19,4 @@ struct ValueBounds {
   static ValueBounds Of(InnerQuery& query, const std::string& rows, const RowShape& shape, const ColumnSet& columns);
 };
 
-// The rows of a query with a small result.
-std::vector<std::vector<Value>> FetchRows(InnerQuery& query, const std::string& sql);
-// `rows` is a FROM clause.
-int64_t CountRows(InnerQuery& query, const std::string& rows);
-
 }  // namespace lakebed::sql

@@ -11,9 +11,9 @@
 #include "duckdb/common/vector_operations/binary_executor.hpp"
 #include "duckdb/function/scalar_function.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/history/value_bounds.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/upkeep/upkeep.hpp"
+#include "lakebed/sql/write/fetch_rows.hpp"
 
 namespace lakebed::sql {
 namespace {

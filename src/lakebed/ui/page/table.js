@@ -21,14 +21,18 @@ export async function describeTable(visit, name = {}) {
     // What views learn, and keep while only the page or a filter changes.
     hasAllCommits: false,
     keylessQuestion: null,
+    retentions: null,
     state: [detail.id, detail.modified, head?.version].join(),
   };
 }
 
 export function tableFrame({ route, table }, currentTab) {
   const branch = route.get("branch");
-  const tab = ([view, label]) =>
-    h("a", { href: route.to(view), "aria-current": view === currentTab && "page", "data-focus": `tab ${view}` }, label);
+  const tab = ([view, label]) => {
+    // Branches share their storage.
+    const href = route.to(view, view === "storage" ? { branch: null } : {});
+    return h("a", { href, "aria-current": view === currentTab && "page", "data-focus": `tab ${view}` }, label);
+  };
   return h(
     "header.table-heading",
     h(

@@ -22,7 +22,7 @@ function overview([current, ...older]) {
     null,
     meter(["count", live / total], ["updated", history / total]),
     facts({
-      "The current version": amount("count", live),
+      "Current data and metadata": amount("count", live),
       "Only older versions": amount("updated", history),
       "Versions that can be read": count([current, ...older].at(-1).versions_kept),
     }),
@@ -30,6 +30,9 @@ function overview([current, ...older]) {
 }
 
 function vacuumAdvice(table, chosen, own) {
+  if (chosen.files_freed === "0" && chosen.versions_freed === "0") {
+    return h("p.muted", "This retention frees nothing now. Choose another row to see its statement.");
+  }
   const isShorter = Number(chosen.retention_hours) < Number(own?.retention_hours);
   const retain = chosen === own ? "" : ` RETAIN ${chosen.retention_hours} HOURS`;
   const title = `This frees ${bytes(chosen.bytes_freed)}, and gives up ${counted(chosen.versions_freed, "version")} for good`;
@@ -42,7 +45,7 @@ function vacuumAdvice(table, chosen, own) {
 
 async function storagePage(visit) {
   const { route, table } = visit;
-  const { retentions } = await visit.ask("storage");
+  const retentions = (table.retentions ??= (await visit.ask("storage")).retentions);
   const own = retentions.find((row) => row.is_table_retention === "true");
   const chosen = retentions.find((row) => row.retention_hours === route.get("hours")) ?? own;
   const most = Math.max(1, ...retentions.map((row) => Number(row.bytes_freed)));
@@ -60,7 +63,7 @@ async function storagePage(visit) {
         h(
           "div.operation",
           h("a.row-link", link, hours === "0" ? "No history" : duration(hours)),
-          each === own && badge("the table's retention", "accent"),
+          each === own && badge("current", "accent"),
         ),
       ),
       h("td.number", count(each.versions_kept)),
