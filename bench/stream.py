@@ -11,20 +11,16 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-import lakebed
-
 PROGRAM = Path(os.environ["LAKEBED_LIBRARY"]).with_name("lakebed")
 # One commit a second from then on, so that 2.5 million reach almost to the present and none has expired.
 START = int(time.time() - 29.5 * 24 * 3600) * 1000
-COMMITS_AFTER_CHECKPOINT = 50
-PEER_SECONDS = 120
+# Lakebed writes the checkpoint, which it does at a multiple of 20.
+COMMITS_AFTER_CHECKPOINT = 60
 PEER = """
 import datetime, resource, sys, pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
-resource.setrlimit(resource.RLIMIT_DATA, (8 << 30, 8 << 30))
+resource.setrlimit(resource.RLIMIT_DATA, (6 << 30, 6 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 path = sys.argv[1]
 def sql(table, text): QueryBuilder().register("t", table).execute(text).read_all()
 """
@@ -62,7 +58,7 @@ def write_commits(table: Path, versions: range, file_size: int) -> None:
 def measure(*command: str | Path) -> str:
     """The time and the peak memory of a new process."""
     began = time.monotonic()
-    with subprocess.Popen(["timeout", str(PEER_SECONDS), *command], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     figures = (
         f"{time.monotonic() - began:.2f} s ({usage.ru_utime + usage.ru_stime:.2f} s CPU), {usage.ru_maxrss // 1024} MB"
@@ -81,7 +77,9 @@ def measure_opening(folder: Path, commits: int, with_peer: bool) -> None:
     """Only the data file that the lookup finds exists."""
     table, wanted = folder / "stream", commits // 3
     (table / "_delta_log").mkdir(parents=True)
-    pq.write_table(pa.table({"id": [wanted]}), table / file_name(wanted))
+    subprocess.run(
+        [PROGRAM, "-c", f"COPY (SELECT {wanted}::BIGINT AS id) TO '{table / file_name(wanted)}'"], check=True
+    )
     file_size, name = (table / file_name(wanted)).stat().st_size, f"delta.`{table}`"
     checkpointed = commits - COMMITS_AFTER_CHECKPOINT
 
@@ -117,6 +115,8 @@ def measure_opening(folder: Path, commits: int, with_peer: bool) -> None:
 
 def measure_appends(folder: Path, fmt: str, appends: int, upkeep: str = "") -> None:
     """`upkeep` runs after each thousand, and counts towards it."""
+    import lakebed  # Not at the top: a child's peak memory counts its parent's.
+
     with lakebed.connect(str(folder / "appends")) as con:
         con.execute(f"CREATE TABLE t (id BIGINT) USING {fmt}")
         spans = []

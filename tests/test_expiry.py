@@ -94,7 +94,8 @@ def test_a_file_outlives_its_commit_until_its_tombstone_expires(con, table):
     log = DeltaLog(table)
     adds = [log.add(name, {"id": [0]}) for name in ["long_gone.parquet", "just_gone.parquet"]]
     log.commit(protocol(), metadata(properties={**NO_LOG, "delta.checkpointInterval": "2"}), *adds)
-    log.commit(remove("long_gone.parquet", deletionTimestamp=days_ago(9)), remove("just_gone.parquet", deletionTimestamp=days_ago(1)))  # fmt: skip
+    removed = {"long_gone.parquet": 9, "just_gone.parquet": 1}
+    log.commit(*(remove(name, deletionTimestamp=days_ago(days)) for name, days in removed.items()))
     age(files_under(table))
     con.execute("INSERT INTO t VALUES (1); VACUUM t; VACUUM t")
     assert log.versions() == [2]
@@ -223,5 +224,5 @@ def test_what_only_the_other_format_has_is_refused(con, fmt):
         "iceberg": ["GENERATE symlink_format_manifest FOR TABLE t"],
     }
     for statement in statements[fmt]:
-        with pytest.raises(duckdb.Error, match="(?i)delta table"):
+        with pytest.raises(duckdb.Error, match=r"(?i)delta table"):
             con.execute(statement)

@@ -11,7 +11,7 @@ from support.history import newest
 from support.processes import Child
 from support.tables import data_files, query, using, versions
 from support.upkeep import NO_RETENTION, age, ids, parquet_files, vacuum_all
-from support.workloads import read_slowly
+from support.workloads import fork_within_transaction, read_slowly
 
 # Enough that a reader who has taken one row has not opened the last file.
 FILES, ROWS = 6, 600_000
@@ -75,6 +75,13 @@ def test_a_reader_that_lost_its_lease_gets_an_error(con, fmt, warehouse, table):
     assert query(con, "SELECT operation FROM (DESCRIBE HISTORY t LIMIT 1)") == [("VACUUM",)]
 
 
+def test_a_forked_child_leaves_its_parents_lease_alone(con, fmt, warehouse, table):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    with Child(fork_within_transaction, warehouse, "FROM t") as reader:
+        assert reader.receive() == 0
+        assert len(leases(table)) == 1
+
+
 def test_a_lease_keeps_only_its_version_and_later_ones(connect, con, fmt, table):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; INSERT OVERWRITE t VALUES (2)")
     reader, held = connect(), data_files(con)
@@ -112,7 +119,7 @@ def test_a_transaction_cannot_delete_from_a_file_that_was_compacted_and_expired(
     assert ids(con) == [0, 1, 2, 3]
 
 
-def test_a_read_only_catalog_writes_no_lease(connect, con, fmt, warehouse, table):
+def test_a_read_only_catalog_writes_no_lease(con, fmt, warehouse, table):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
     first = versions(con)[0]
     shutil.rmtree(table / "_lakebed")

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 import random
 import resource
 
@@ -83,4 +84,15 @@ def read_slowly(pipe, warehouse, query):
         pipe.send(count + len(result.fetchall()))
     except duckdb.Error as error:
         pipe.send(str(error))
+    pipe.recv()
+
+
+def fork_within_transaction(pipe, warehouse, query):
+    """Runs the query in a transaction, forks a child that ends its copy of that, and sends the child's status."""
+    con = _connect(warehouse)
+    con.execute(f"BEGIN; {query}").fetchall()
+    if (child := os.fork()) == 0:
+        con.execute("ROLLBACK")
+        os._exit(0)
+    pipe.send(os.waitpid(child, 0)[1])
     pipe.recv()

@@ -1,5 +1,7 @@
 #include "lakebed/table/leases.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <exception>
 #include <set>
@@ -62,6 +64,7 @@ std::unique_ptr<Lease> LeaseKeeper::Take(const Table& table, int64_t floor) {
   const Protection wanted{floor, runtime.Now()};
   std::unique_lock lock(mutex_);
   runtime_ = &runtime;
+  DisownParents();
   if (!chore_) chore_ = runtime.Repeat([this] { Tend(/*lingers=*/true); });
   for (const FilePtr& file : files_) {
     const bool serves = file->is_shared && !file->is_closed && file->IsInForceAt(wanted.since) &&
@@ -133,6 +136,7 @@ LeaseSurvey LeaseKeeper::Survey(const Table& table, const Lease* own, bool may_w
   std::set<std::string> known;
   {
     const std::lock_guard lock(mutex_);
+    DisownParents();
     for (const FilePtr& file : files_) {
       if (file->is_abandoned) continue;
       needed_here.Add(file->Wanted(own));
@@ -145,9 +149,18 @@ LeaseSurvey LeaseKeeper::Survey(const Table& table, const Lease* own, bool may_w
   return survey;
 }
 
+// After a fork the files are the parent's to renew and delete.
+void LeaseKeeper::DisownParents() {
+  const pid_t process = getpid();
+  if (std::exchange(process_, process) == process) return;
+  for (const FilePtr& file : std::exchange(files_, {})) file->is_abandoned = true;
+  chore_.reset();
+}
+
 void LeaseKeeper::Release(Lease& lease) {
   const FilePtr& file = lease.file_;
   std::unique_lock lock(mutex_);
+  DisownParents();
   std::erase(file->holders, &lease);
   file->last_wanted = lease.protection_;
   file->last_used = runtime_->Now();
@@ -159,6 +172,7 @@ void LeaseKeeper::Release(Lease& lease) {
 
 void LeaseKeeper::Tend(bool lingers) {
   std::unique_lock lock(mutex_);
+  DisownParents();
   std::erase_if(files_, [](const FilePtr& file) { return file->is_abandoned && file->holders.empty(); });
   for (const FilePtr& file : std::vector(files_)) {
     const Millis now = runtime_->Now();

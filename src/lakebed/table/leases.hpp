@@ -41,6 +41,8 @@ class LeaseKeeper {
   struct File;
   using FilePtr = std::shared_ptr<File>;
 
+  // Needs the mutex.
+  void DisownParents();
   void Release(Lease& lease);
   void Tend(bool lingers);
   // Both need the file marked busy, and the mutex free.
@@ -50,6 +52,7 @@ class LeaseKeeper {
   // Never held while the store is at work.
   std::mutex mutex_;
   Runtime* runtime_ = nullptr;
+  int process_ = 0;
   std::vector<FilePtr> files_;
   // Of the head that was last leased.
   int64_t last_floor_ = kEveryVersion;
