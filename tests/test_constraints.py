@@ -133,7 +133,8 @@ def test_iceberg_refuses_what_is_deltas(con, warehouse, definition):
 def test_defaults_fill_what_a_write_leaves_out(con, fmt):
     version = "TBLPROPERTIES ('format-version' = 3)" if fmt == "iceberg" else ""
     con.execute(rf"""
-        CREATE TABLE t (id INT, a INT DEFAULT 6 * 7, s STRING COMMENT 'c' DEFAULT 'it''s \', d DATE DEFAULT '2026-01-02')
+        CREATE TABLE t (id INT, a INT DEFAULT 6 * 7, s STRING COMMENT 'c' DEFAULT 'it''s \',
+                        d DATE DEFAULT '2026-01-02')
         USING {fmt} {version};
         INSERT INTO t (id) VALUES (1);
         ALTER TABLE t ALTER a SET DEFAULT -1; ALTER TABLE t ALTER s DROP DEFAULT;
@@ -177,7 +178,8 @@ def test_a_bad_column_rule_is_refused(con, warehouse, definition, message):
 
 def test_a_generated_column_follows_its_sources(con, warehouse):
     con.execute("""
-        CREATE TABLE t (a INT, g BIGINT GENERATED ALWAYS AS (a + 1), ts TIMESTAMP, day AS (ts::DATE)) PARTITIONED BY (day);
+        CREATE TABLE t (a INT, g BIGINT GENERATED ALWAYS AS (a + 1), ts TIMESTAMP, day AS (ts::DATE))
+        PARTITIONED BY (day);
         INSERT INTO t (a, ts) VALUES (1, '2026-01-02 03:04:05');
         UPDATE t SET a = 10, ts = ts + INTERVAL 1 DAY;
         INSERT INTO t (a, g) VALUES (5, 6)""")

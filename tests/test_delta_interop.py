@@ -92,9 +92,8 @@ def test_change_feed(table, vectors):
 def test_column_mapping(table, mode):
     properties = "'a' = 'b'" if mode == "none" else f"'delta.columnMapping.mode' = '{mode}'"
     nested = "{x: id, y: [{z: id}]} AS s, MAP {id: {z: id}} AS m"
-    table.ours(
-        f"CREATE TABLE {{t}} PARTITIONED BY (p) TBLPROPERTIES ({properties}) AS {numbers(0, 9, f'id, id % 2 AS p, id AS v, {nested}')}"
-    )
+    rows = numbers(0, 9, f"id, id % 2 AS p, id AS v, {nested}")
+    table.ours(f"CREATE TABLE {{t}} PARTITIONED BY (p) TBLPROPERTIES ({properties}) AS {rows}")
     table.ours("ALTER TABLE {t} RENAME COLUMN p TO q", "ALTER TABLE {t} DROP COLUMN v")
     table.theirs("ALTER TABLE {t} ADD COLUMN v STRING", "ALTER TABLE {t} RENAME COLUMN s.x TO w")
     table.theirs("UPDATE {t} SET v = 'spark' WHERE id = 1")

@@ -72,7 +72,8 @@ def test_delta_history_names_schema_changes(con):
     con.execute("""
         CREATE TABLE t (a INT); ALTER TABLE t ADD COLUMN b INT; ALTER TABLE t RENAME b TO c;
         ALTER TABLE t ALTER c TYPE BIGINT; ALTER TABLE t DROP c; ALTER TABLE t ADD CONSTRAINT n CHECK (a > 0);
-        ALTER TABLE t DROP CONSTRAINT n; ALTER TABLE t SET TBLPROPERTIES (k = 1); ALTER TABLE t UNSET TBLPROPERTIES (k)""")
+        ALTER TABLE t DROP CONSTRAINT n; ALTER TABLE t SET TBLPROPERTIES (k = 1);
+        ALTER TABLE t UNSET TBLPROPERTIES (k)""")
     assert query(
         con, "SELECT operation, operationParameters FROM (DESCRIBE HISTORY t) WHERE version > 0 ORDER BY version"
     ) == [

@@ -73,7 +73,7 @@ def test_duckdb_statements_keep_their_meaning(plain, script):
 )
 def test_lakebed_clauses_are_refused_on_other_tables(plain, statement):
     plain.execute("CREATE TABLE t AS SELECT 1 AS a")
-    with pytest.raises(duckdb.Error, match="Delta|Lakebed|OVERWRITE"):
+    with pytest.raises(duckdb.Error, match=r"Delta|Lakebed|OVERWRITE"):
         query(plain, statement)
     assert query(plain, "FROM t") == [(1,)]
     assert query(plain, "SHOW TABLES") == [("t",)]

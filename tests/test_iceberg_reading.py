@@ -130,7 +130,8 @@ def test_a_version_one_snapshot_may_name_its_manifests_itself(con, connect, tabl
 def test_files_without_field_ids_are_read_through_the_name_mapping(con, table):
     mapping = json.dumps([{"field-id": 1, "names": ["id", "key"]}, {"field-id": 2, "names": ["label"]}])
     con.execute(
-        f"CREATE TABLE t (id BIGINT, s STRING) USING iceberg TBLPROPERTIES ('schema.name-mapping.default' = '{mapping}')"
+        "CREATE TABLE t (id BIGINT, s STRING) USING iceberg "
+        f"TBLPROPERTIES ('schema.name-mapping.default' = '{mapping}')"
     )
     add_file(table, pa.table({"label": ["a"], "key": [1]}))
     add_file(table, pa.table({"id": [2], "s": ["not mapped"]}))

@@ -56,7 +56,8 @@ def random_statement(rng, step):
             f"DELETE FROM {{t}} WHERE id % 11 = {low % 11}",
             f"UPDATE {{t}} SET s = 'step {step}', p = {low % 4} WHERE id % 13 = {low % 13}",
             f"""MERGE INTO {{t}} AS t USING (SELECT x FROM range({low}, {low + 4}) r(x)) AS s ON t.id = s.x
-                WHEN MATCHED THEN UPDATE SET s = NULL WHEN NOT MATCHED THEN INSERT (id, p, s) VALUES (x, NULL, 'new')""",
+                WHEN MATCHED THEN UPDATE SET s = NULL
+                WHEN NOT MATCHED THEN INSERT (id, p, s) VALUES (x, NULL, 'new')""",
         ]
     )
 
@@ -131,8 +132,10 @@ def test_every_transform_gives_sparks_partitions(shared):
 
 def test_schema_changes_of_each_engine_at_every_depth(shared):
     shared.theirs(
-        "CREATE TABLE {t} (id INT, s STRUCT<a: INT, b: FLOAT>, l ARRAY<INT>, m MAP<STRING, DECIMAL(5, 1)>) USING iceberg",
-        "INSERT INTO {t} VALUES (1, named_struct('a', 1, 'b', 0.5), array(1, NULL), map('k', 1.5)), (2, NULL, NULL, NULL)",
+        "CREATE TABLE {t} (id INT, s STRUCT<a: INT, b: FLOAT>, l ARRAY<INT>, m MAP<STRING, DECIMAL(5, 1)>) "
+        "USING iceberg",
+        "INSERT INTO {t} VALUES (1, named_struct('a', 1, 'b', 0.5), array(1, NULL), map('k', 1.5)), "
+        "(2, NULL, NULL, NULL)",
     )
     shared.ours(
         "ALTER TABLE {t} RENAME COLUMN s.a TO renamed",

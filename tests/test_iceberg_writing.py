@@ -216,8 +216,8 @@ def test_statistics_follow_the_metrics_modes(con):
 
 def test_types_that_iceberg_lacks_are_widened(con):
     con.execute(
-        """CREATE TABLE t USING iceberg AS SELECT 1::TINYINT a, 1::UINTEGER b, 18446744073709551615::UBIGINT c, sum(1) d,
-           'x'::ENUM('x') e, [1, 2]::SMALLINT[2] f, TIMESTAMP_S '2020-01-01' g, '{}'::JSON h"""
+        """CREATE TABLE t USING iceberg AS SELECT 1::TINYINT a, 1::UINTEGER b, 18446744073709551615::UBIGINT c,
+           sum(1) d, 'x'::ENUM('x') e, [1, 2]::SMALLINT[2] f, TIMESTAMP_S '2020-01-01' g, '{}'::JSON h"""
     )
     expected = ["INTEGER", "BIGINT", "DECIMAL(20,0)", "DECIMAL(38,0)", "VARCHAR", "INTEGER[]", "TIMESTAMP", "VARCHAR"]
     assert [str(kind) for kind in con.sql("FROM t").types] == expected

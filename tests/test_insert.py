@@ -144,7 +144,7 @@ def test_an_infinite_time_is_refused_at_any_depth(con, fmt):
     con.execute(f"CREATE TABLE t (d DATE, s STRUCT(times TIMESTAMPTZ[])) USING {fmt}")
     with pytest.raises(duckdb.ConstraintException, match="Column d cannot hold 'infinity'"):
         con.execute("INSERT INTO t VALUES ('infinity', NULL)")
-    with pytest.raises(duckdb.ConstraintException, match="s.times.element"):
+    with pytest.raises(duckdb.ConstraintException, match=r"s\.times\.element"):
         con.execute("INSERT INTO t VALUES (NULL, NULL), (NULL, {times: ['2026-01-01', '-infinity']})")
 
 

@@ -42,7 +42,8 @@ def test_days_at_any_depth_read_as_in_spark(con, spark, warehouse, timestamps):
             spark.sql(f"SET spark.sql.parquet.{key} = {value}")
         spark.sql(f"""
             CREATE TABLE delta.`{path}` USING delta AS
-            SELECT /*+ COALESCE(1) */ d, ts, CAST(ts AS TIMESTAMP_NTZ) AS ntz, struct(d, array(ts) AS l) AS s, map(1, d) AS m
+            SELECT /*+ COALESCE(1) */ d, ts, CAST(ts AS TIMESTAMP_NTZ) AS ntz,
+                struct(d, array(ts) AS l) AS s, map(1, d) AS m
             FROM (SELECT date(x) AS d, timestamp(x || ' 23:59:59.5') AS ts FROM VALUES {days} AS v(x))""")
     finally:
         for key in settings:

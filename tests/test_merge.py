@@ -102,7 +102,7 @@ def test_two_source_rows_for_one_target_row(con, table):
         "WHEN MATCHED THEN UPDATE SET *",
         "WHEN MATCHED AND s.v = 'p' THEN DELETE WHEN MATCHED THEN UPDATE SET *",
     ):
-        with pytest.raises(duckdb.ConstraintException, match="several source rows.*id = 1,"):
+        with pytest.raises(duckdb.ConstraintException, match=r"several source rows.*id = 1,"):
             con.execute(f"{merge} {clauses}")
     con.execute(f"{merge} WHEN MATCHED AND s.v = 'p' THEN UPDATE SET *")
     assert_same_rows(con.sql("FROM t"), [(1, "p"), *ROWS[1:]])

@@ -32,7 +32,8 @@ class Statements:
             f"({key}, {self.pick(0, 1, 2, 'NULL')}, {self.pick(*AMOUNTS)}, {self.pick(*NOTES)}, {self.pick(*NESTED)})"
             for key in self.random.sample(range(30), self.random.randint(1, 8))
         ]
-        casts = "a::INT AS id, b::INT AS part, c::DOUBLE AS amount, d::VARCHAR AS note, e::STRUCT(a INT, tags VARCHAR[]) AS nested"
+        casts = "a::INT AS id, b::INT AS part, c::DOUBLE AS amount, d::VARCHAR AS note, "
+        casts += "e::STRUCT(a INT, tags VARCHAR[]) AS nested"
         return f"SELECT {casts} FROM (VALUES {', '.join(rows)}) v(a, b, c, d, e)"
 
     def condition(self, depth=0):
@@ -113,7 +114,7 @@ def test_random_statements_agree_with_a_plain_table(con, fmt, mode, warehouse, s
         con.execute(plain.replace("@", "memory.main.model"))
         rows = con.sql("FROM memory.main.model").fetchall()
         assert_same_rows(con.sql("FROM t").fetchall(), rows)
-        expected.update({version: rows for version in versions(con)[-1:]})
+        expected.update(dict.fromkeys(versions(con)[-1:], rows))
     assert len(expected) > 5
     for version, rows in expected.items():
         assert_same_rows(con.sql(f"FROM t VERSION AS OF {version}").fetchall(), rows)

@@ -65,7 +65,7 @@ def test_a_stream_is_not_read_twice(con, race):
 
 
 def test_a_rerun_obeys_a_rule_that_came_meanwhile(con, race):
-    with pytest.raises(duckdb.Error, match="NOT NULL|changed the rules of the column n"):
+    with pytest.raises(duckdb.Error, match=r"NOT NULL|changed the rules of the column n"):
         race("UPDATE t SET n = nullif(interfere(n), 0)", "ALTER TABLE t ALTER COLUMN n SET NOT NULL")
     assert_same_rows(con.sql("FROM t"), [(1, 0), (2, 0)])
 

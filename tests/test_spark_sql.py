@@ -38,10 +38,12 @@ DUCKDB_EXPRESSIONS = r"""
 SPARK_EXPRESSIONS = r"""
     tiny + 1; tiny + 0Y; i * 2L; i + 1.5; i / 2; i DIV 2; -i % 4; x * 2D; 1.5F + f; m * m; m + 10BD; `odd ``name` - 1
     f > 0.1; f = f; i == 7; i <=> NULL; i != 0; !(i < 0); NOT i > 0 AND b; i IN (0, 7.0); i NOT BETWEEN 0 AND 6
-    b IS FALSE; s IS NOT NULL; i IS NOT DISTINCT FROM 0; isnull(r.N); d < "2020-01-01"; tz >= TIMESTAMP '2024-06-30 23:30:00'
+    b IS FALSE; s IS NOT NULL; i IS NOT DISTINCT FROM 0; isnull(r.N); d < "2020-01-01"
+    tz >= TIMESTAMP '2024-06-30 23:30:00'
     CAST(x AS INT); CAST(m AS LONG); CAST(i AS DECIMAL(5, 1)); CAST(m AS DECIMAL(20, 1)); CAST(tz AS STRING); b::string
     CAST(tz AS DATE); CAST(ts AS TIMESTAMP); CAST(tz AS TIMESTAMP_NTZ); to_date(ts); DATE'2020-01-31' + i; X'00FF'
-    concat(s, '\t', "\""); s || i; concat_ws(s, 'a', NULL, 'b'); substr(s, 3); len(s); ltrim(s); rtrim(s); endswith(s, '_')
+    concat(s, '\t', "\""); s || i; concat_ws(s, 'a', NULL, 'b'); substr(s, 3); len(s); ltrim(s); rtrim(s)
+    endswith(s, '_')
     s LIKE '%5\%%'; s LIKE '%\\\\%'; s RLIKE '^[a-b]+$'; s RLIKE 'ab.'; s NOT RLIKE '\\s'; s ILIKE 'AB_'
     nvl(i, 0); ifnull(s, ''); if(b, 1, NULL); CASE WHEN b THEN d ELSE ts END; CASE s WHEN 'é_' THEN 1 END; size(l)
     isnan(f); round(x); rint(x); round(m); floor(m); ceil(x); abs(m); greatest(i, x); least(i, NULL)

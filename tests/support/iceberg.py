@@ -72,7 +72,7 @@ def add_position_deletes(table, positions, **options):
 
 
 def add_file(table, rows, content=DataFileContent.DATA, *, partition=(), spec_id=None, codec="deflate", **entry):
-    """Commits one file to a table of format version 2, with PyIceberg's Avro writer. An ORC file is named as Hive's are."""
+    """Commits one file to a table of format version 2, with PyIceberg's Avro writer. ORC files get Hive's names."""
     peer, metadata = open_with_pyiceberg(table), read_metadata(table)
     name, parent = uuid.uuid4(), peer.current_snapshot()
     snapshot_id, sequence_number = name.int >> 66, metadata["last-sequence-number"] + 1
