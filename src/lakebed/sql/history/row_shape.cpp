@@ -177,7 +177,7 @@ std::string RowShape::GroupList() const {
 }
 
 std::string RowShape::SameCell(size_t column, const std::string& left, const std::string& right) const {
-  const std::string same = SameKey({column}, left, right);
+  std::string same = SameKey({column}, left, right);
   const std::string zeros = NegativeZeros(fields_[column], Concat(left, "c", column));
   if (zeros.empty()) return same;
   return Concat("(", same, " AND ", zeros, " IS NOT DISTINCT FROM ",

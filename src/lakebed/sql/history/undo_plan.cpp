@@ -39,6 +39,7 @@ UndoPlan::UndoPlan(duckdb::ClientContext& context, const UndoRequest& request, b
   const bool streams = needs_no_check && difference.added.empty() && !difference.removed.empty();
   if (streams) counts_.inserted = CountOf(difference.removed);
   std::vector<std::string> written_paths;
+  written_paths.reserve(difference.added.size());
   for (const FileRows& each : difference.added) written_paths.push_back(each.file.path);
   scan_ = std::make_shared<ChangeScan>(request.table);
   scan_->Add(0, request.before.get(), *request.after, std::move(difference));
