@@ -70,10 +70,16 @@ def test_every_type_gives_the_rows_and_statistics_of_parquet(con):
         "SELECT nested.b.c, nested.a, lookup['a'].n FROM {} WHERE id % 1000 < 3",
         f"SELECT {statistics} FROM {{}}.files WHERE content = 0",
     ]
-    for change in ["FROM {} LIMIT 0", "DELETE FROM {} WHERE id % 3 = 0 OR id < 2100", "UPDATE {} SET id = -id"]:
+    for change in [
+        "FROM {} LIMIT 0",
+        "DELETE FROM {} WHERE id % 3 = 0 OR id < 2100",
+        "UPDATE {} SET id = -id",
+        "OPTIMIZE {}",
+    ]:
         con.execute(f"{change.format('t')}; {change.format('p')}")
         for query in queries:
             assert_same_rows(con.sql(query.format("t")), con.sql(query.format("p")))
+    assert formats(con) == {"ORC"} and fetch(con, "VERIFY TABLE t") == []
 
 
 @pytest.mark.interop
@@ -203,6 +209,7 @@ def test_a_damaged_file_is_named(con, table, damage):
     path.unlink() if damage == "missing" else path.write_bytes(damaged[damage])
     with pytest.raises(duckdb.IOException, match=f"{path.name} is missing or damaged"):
         con.execute("FROM t").fetchall()
+    assert fetch(con, "SELECT path FROM (VERIFY TABLE t)") == [(str(path),)]
 
 
 @pytest.mark.interop

@@ -44,6 +44,15 @@ def test_sixteen_racing_processes_all_land(cli, connect, remote_folder, fmt):
     assert_same_rows(con.sql("FROM t"), [(writer, n) for writer in range(16) for n in range(4)])
 
 
+def test_clean_up_deletes_only_what_no_version_needs(connect, remote_folder, fmt):
+    con = connect(remote_folder)
+    con.execute(f"CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT range AS id, id % 2 AS p FROM range(4)")
+    con.execute("DELETE FROM t WHERE p = 1; VACUUM t RETAIN 0 HOURS FORCE")
+    assert_same_rows(con.sql(f"SELECT count(*) FROM glob('{remote_folder}/**/p=*/*.parquet')"), [(1,)])
+    assert_same_rows(con.sql("FROM t"), [(0, 0), (2, 0)])
+    assert con.execute("VERIFY TABLE t").fetchall() == []
+
+
 def test_tables_are_listed_dropped_and_brought_back(connect, remote_folder, fmt):
     con = connect(f"{remote_folder}/wh")
     con.execute(f"CREATE SCHEMA s; USE s; CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT 1 id, 'a b+%:/é' p")

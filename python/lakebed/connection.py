@@ -11,7 +11,7 @@ def connect(warehouse: _sql.Path | None = None, *, read_only: bool = False) -> d
     """Opens a warehouse as catalog `lake`, in a new in-memory DuckDB database.
 
     Args:
-        warehouse: A directory or an `s3://` prefix. By default `$LAKEBED_WAREHOUSE`, then `./warehouse`.
+        warehouse: A directory, local or remote. By default `$LAKEBED_WAREHOUSE`, then `./warehouse`.
         read_only: Write nothing to the warehouse, not even a lease.
 
     Returns:

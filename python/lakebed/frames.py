@@ -30,7 +30,7 @@ def read(
     or, in batches, `to_arrow_reader`. Without a version or time, each run sees the newest version.
 
     Args:
-        path: The table's folder, local or `s3://`, or one Iceberg metadata file.
+        path: The table's folder, local or remote, or one Iceberg metadata file.
         version: A Delta version, or an Iceberg snapshot id, branch or tag.
         timestamp: Read the newest version that is not later. Without a zone it is local time.
         format: Refuse a table of the other format.
@@ -68,7 +68,7 @@ def write(
     The data is streamed, and its columns are matched by name. A column that it lacks gets its default or NULL.
 
     Args:
-        path: The table's folder, local or `s3://`.
+        path: The table's folder, local or remote.
         data: A pandas or Polars frame, any Arrow data or stream, a DuckDB relation, a dict of columns, or an iterable
             of frames or Arrow batches. A pandas index is written if it has a name.
         mode: What to do if the table exists: `error`, `append`, `overwrite`, `ignore`, or `overwrite_partitions`,

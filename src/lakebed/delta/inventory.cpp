@@ -168,7 +168,7 @@ class DeltaInventory : public Inventory {
 
   void NoteAction(const FileAction& action, FileKind kind, const Need& need) {
     NeededFile& file = Note(PathOfUri(folder_.root(), action.uri), kind, need);
-    file.is_parquet = true;
+    file.holds_rows = true;
     if (!action.removes) file.size = action.size;
     if (with_checks_ && !action.removes) {
       stats_.Read(action.stats, counted_);

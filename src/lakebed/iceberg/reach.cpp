@@ -92,10 +92,11 @@ class ReachWalk {
       Manifest(*file, manifest.row).VisitLive([&](const ManifestEntry& entry) {
         const bool is_vector = entry.HasFormat("puffin");
         // Writers disagree on whether a vector's size is its own or its file's.
-        entries.emplace_back(state_.locations().Actual(entry.path), NeededFile{.kind = KindOfContent(entry.content),
-                                                                               .is_parquet = entry.HasFormat("parquet"),
-                                                                               .size = is_vector ? -1 : entry.size,
-                                                                               .rows = entry.record_count});
+        entries.emplace_back(state_.locations().Actual(entry.path),
+                             NeededFile{.kind = KindOfContent(entry.content),
+                                        .holds_rows = entry.HasFormat("parquet") || entry.HasFormat("orc"),
+                                        .size = is_vector ? -1 : entry.size,
+                                        .rows = entry.record_count});
         if (is_vector && request_.with_checks)
           checks.push_back(CheckOfVector(entries.back().first, entry, manifest.need));
       });

@@ -52,7 +52,7 @@ struct Need {
 
 struct NeededFile {
   FileKind kind = FileKind::kData;
-  bool is_parquet = false;
+  bool holds_rows = false;
   Need need;
   // As the metadata records them; negative where it does not.
   int64_t size = -1;

@@ -21,7 +21,7 @@ void CheckStoredFile(Runtime& runtime, const std::string& path, const NeededFile
     throw Error(ErrorKind::kCorrupt, "The file ", path, found->size < file.size ? " is truncated" : " is damaged",
                 ": it has ", found->size, " bytes, and the table's metadata says ", file.size);
   }
-  if (!file.is_parquet) return;
+  if (!file.holds_rows) return;
   std::atomic<int64_t> rows = 0;
   parquet::ReadFile(
       runtime, path, found->size, Schema::Of(parquet::Summarize(runtime, path, found->size).schema.fields),
