@@ -158,10 +158,10 @@ def test_queries_in_a_row_share_one_lease_on_an_object_store(connect, bucket, mi
         assert ids(con) == [1]
     con.close()
     assert len([request for request in s3_proxy.requests if "leases" in request.path]) < 10
-    assert not [path for path in minio.paths(f"{bucket}/wh") if "leases" in path]
+    assert not [path for path in minio.paths(f"{bucket}/wh", leases=True) if "leases" in path]
 
 
 @pytest.mark.interop
 def test_a_command_leaves_no_lease_behind(cli, bucket, minio, fmt):
     assert cli("-w", f"{bucket}/wh", "-c", f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; FROM t").returncode == 0
-    assert not [path for path in minio.paths(f"{bucket}/wh") if "leases" in path]
+    assert not [path for path in minio.paths(f"{bucket}/wh", leases=True) if "leases" in path]

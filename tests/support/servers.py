@@ -82,10 +82,11 @@ class Minio:
         self.files.create_dir(name)
         return f"s3://{name}"
 
-    def paths(self, folder):
-        """Every object under an s3:// folder."""
+    def paths(self, folder, leases=False):
+        """Every object under an s3:// folder. Leases, which outlast their queries by a second, only on request."""
         listed = self.files.get_file_info(FileSelector(folder[5:], recursive=True, allow_not_found=True))
-        return sorted(f"s3://{info.path}" for info in listed if info.type == FileType.File)
+        paths = sorted(f"s3://{info.path}" for info in listed if info.type == FileType.File)
+        return [path for path in paths if leases or "/_lakebed/leases/" not in path]
 
 
 @contextmanager
