@@ -24,13 +24,13 @@ from support.rows import assert_same_rows
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run these through test_ray.py"
-    node = {"num_cpus": 1, "object_store_memory": 200 << 20}
+    node = {"num_cpus": 1, "object_store_memory": 200 << 20, "include_log_monitor": False}
     # The paths of Ray's sockets must be short.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
-        os.environ["RAY_TMPDIR"] = folder
+        os.environ.update(RAY_TMPDIR=folder, RAY_enable_worker_prestart="0")
         nodes = Cluster()
         try:
-            nodes.add_node(**node, include_dashboard=False)
+            nodes.add_node(**node, include_dashboard=False, no_monitor=True)
             nodes.add_node(**node)
             ray.init(address=nodes.address, log_to_driver=False)
             logging.getLogger("ray.data").setLevel(logging.WARNING)

@@ -166,6 +166,7 @@ IncomingRows::IncomingRows(duckdb::ClientContext& context, std::string query) : 
 
 std::string IncomingRows::ExactSql(const TableMetadata* table, bool evolves, bool local_times) const {
   std::vector<Field> storable;
+  storable.reserve(schema_.fields.size());
   for (const Field& field : schema_.fields) storable.push_back(Field::Of(field.name, WithoutNanoseconds(field.type)));
   std::optional<TableMetadata> evolved;
   if (table != nullptr && evolves) EvolveSchema(evolved.emplace(*table), storable);

@@ -95,7 +95,10 @@ std::vector<Value> PartitionOf(duckdb::ClientContext& context, const std::string
 // Takes the primitive fields in the order of the file's columns, counting them with `leaf`.
 void MarkInstants(std::vector<Field>& fields, const std::vector<bool>& is_int96, size_t& leaf) {
   for (Field& field : fields) {
-    if (field.children.empty() && leaf < is_int96.size() && is_int96[leaf++]) field.type = LogicalType::TIMESTAMP_TZ;
+    if (field.children.empty()) {
+      if (leaf < is_int96.size() && is_int96[leaf]) field.type = LogicalType::TIMESTAMP_TZ;
+      ++leaf;
+    }
     MarkInstants(field.children, is_int96, leaf);
     field.RefreshType();
   }

@@ -59,10 +59,9 @@ void CheckSamePartitioning(duckdb::ClientContext& context, const std::vector<std
            });
   };
   if (std::ranges::equal(PartitionKeysSql(context, entries, metadata.schema), fields, is_same)) return;
-  std::vector<std::string> names;
-  for (const PartitionField& field : fields) names.push_back(field.name);
-  throw Error(ErrorKind::kInvalidInput, "The table is partitioned by (", CommaList(names), "), not by (",
-              CommaList(entries), "). Leave the partitioning out, or replace the table with overwrite_schema.");
+  throw Error(ErrorKind::kInvalidInput, "The table is partitioned by (", Join(fields, ", ", &PartitionField::name),
+              "), not by (", CommaList(entries),
+              "). Leave the partitioning out, or replace the table with overwrite_schema.");
 }
 
 void CheckSameProperties(const Properties& wanted, const TableMetadata& metadata) {
