@@ -64,6 +64,7 @@ class CommitBuilder {
     commit->path = folder_.CommitPath(version_);
     commit->bytes = json.Take();
     commit->base = base_;
+    commit->table_id = definition_->metadata.id;
     commit->base_path = base_ ? base_->replay().anchor.path : "";
     commit->wants_checkpoint = IsCheckpointDue(base_.get(), *definition_, files.size());
     if (!commit->written.empty() && !reuses_vectors) WriteVectors(commit->written.front(), *commit->vector_bytes);

@@ -11,6 +11,7 @@ namespace lakebed::delta {
 struct DeltaCommit : PreparedCommit {
   // Null when it creates the table.
   DeltaSnapshotPtr base;
+  std::string table_id;
   bool wants_checkpoint = false;
   // The deletion vectors that it wrote, which the next attempt may need unchanged.
   std::string vector_location;

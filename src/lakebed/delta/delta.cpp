@@ -131,10 +131,11 @@ class DeltaFormat : public Format {
 
   Outcome Resolve(const PreparedCommit& prepared) override {
     const auto& commit = dynamic_cast<const DeltaCommit&>(prepared);
+    if (!commit.base) return ResolveCreation(commit);
     const std::optional<std::string> found = folder().storage().Read(commit.path, kMaxJsonBytes);
     // Once the base is gone, ours may lie in a hole, or may have landed and been replaced by a commit that does.
     if (!found) return Outcome::kUnknown;
-    if (commit.base && !StillHolds(*commit.base)) {
+    if (!StillHolds(*commit.base)) {
       return *found == commit.bytes && WithdrawFromOtherTable(commit) ? Outcome::kLost : Outcome::kUnknown;
     }
     return *found == commit.bytes ? Outcome::kPublished : Outcome::kLost;
@@ -177,6 +178,16 @@ class DeltaFormat : public Format {
     if (!retention || now - last_trim_ < *retention / kTrimsPerRetention) return;
     last_trim_ = now;
     TrimLog(*head);
+  }
+
+  // Version 0 may have fallen into the hole that another table's clean-up left.
+  Outcome ResolveCreation(const DeltaCommit& commit) {
+    const DeltaSnapshotPtr head = log_.Latest();
+    if (!head) return Outcome::kUnknown;
+    if (head->metadata().id == commit.table_id) return Outcome::kPublished;
+    if (folder().storage().Read(commit.path, kMaxJsonBytes) == commit.bytes)
+      folder().storage().Delete({&commit.path, 1});
+    return Outcome::kLost;
   }
 
   // A writer that stalls just before it publishes may wake up in the log of a new table at the same path.

@@ -81,7 +81,10 @@ Outcome ResolveCommit(Storage& storage, MetadataStore& store, const IcebergCommi
   if (head->file().uuid != commit.next->file().uuid &&
       (!commit.base || head->file().uuid != commit.base->file().uuid)) {
     // If ours landed, it went with the dropped table.
-    return commit.base ? Outcome::kUnknown : Outcome::kLost;
+    if (commit.base) return Outcome::kUnknown;
+    // A first file may have fallen into the hole that another table's clean-up left.
+    if (!commit.registration && HasOurBytes(storage, commit)) storage.Delete({&commit.path, 1});
+    return Outcome::kLost;
   }
   if (!commit.base || (commit.snapshot && head->FindSnapshot(commit.snapshot->id))) return Outcome::kPublished;
 

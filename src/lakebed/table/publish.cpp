@@ -81,9 +81,18 @@ class Lander {
   // A clean-up or a drop frees the name that follows the base, without making it the next version's.
   bool BaseHolds() const { return !IsByPath() || !first_.base || first_.table.format->StillHolds(*first_.base); }
 
+  // The name of a first commit is also free in a table whose oldest files were cleaned away.
+  bool StartsTheTable() const {
+    try {
+      return first_.table.format->Resolve(first_.commit) != Outcome::kLost;
+    } catch (const Error& error) {
+      return error.kind() != ErrorKind::kStorage;  // The table is being dropped already.
+    }
+  }
+
   bool StandsOnItsBase() const {
     try {
-      return BaseHolds();
+      return first_.base || !IsByPath() ? BaseHolds() : StartsTheTable();
     } catch (const std::exception&) {
       return false;  // The commit may well stand, so this failure must not reach the caller as its failure.
     }

@@ -70,7 +70,12 @@ void Referee::JudgeSuccess(Run& run, const CommitResult& result) {
   }
   JudgeRejection(run, /*is_conflict=*/false);
   // What it saw was true at some time while it ran, so it was neither stale nor torn.
-  const auto changes_nothing = [&](const Moment& moment) { return Replay(run, moment.model) == moment.model; };
+  // A batch that has landed is a no-op even for a run that meant to create the table with it.
+  Run judged = run;
+  if (run.creates) judged.statements.erase(judged.statements.begin());
+  const auto changes_nothing = [&](const Moment& moment) {
+    return moment.model.exists && Replay(judged, moment.model) == moment.model;
+  };
   Require(std::any_of(moments_.begin() + run.began, moments_.end(), changes_nothing), run.name,
           " committed nothing, which fits no state of the table since it began");
 }

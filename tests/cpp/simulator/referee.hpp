@@ -20,6 +20,8 @@ struct Run {
   std::optional<size_t> landed;
   // Its process was told that it did not.
   bool was_rejected = false;
+  // Its first statement creates the table.
+  bool creates = false;
   // It may have had no lease, or lost it.
   bool is_exposed = false;
 

@@ -173,7 +173,10 @@ class Schedule {
     } else {
       transaction.emplace(process.table);
     }
-    if (!transaction->base()) run.statements.insert(run.statements.begin(), maker_.Create());
+    if (!transaction->base()) {
+      run.statements.insert(run.statements.begin(), maker_.Create());
+      run.creates = run.is_exposed = true;
+    }
     ToyEngine engine(*transaction);
     const std::unique_ptr<const ToyEngine*, void (*)(const ToyEngine**)> is_running(
         &(process.engine = &engine), [](const ToyEngine** running) { *running = nullptr; });
@@ -202,8 +205,9 @@ class Schedule {
       tally_[race] += error.message().find(words) != std::string::npos ? 1 : 0;
     // A clean-up's own lease is on the head alone, and a writer without one may wake in a hole.
     const bool met_clean_up =
-        referee_.may_expire() && (kind == ErrorKind::kVersionNotFound || (is_unknown && run.is_exposed) ||
-                                  (kind == ErrorKind::kCorrupt && (run.is_exposed || run.IsCleanUp())));
+        referee_.may_expire() &&
+        (kind == ErrorKind::kVersionNotFound || ((is_unknown || kind == ErrorKind::kStorage) && run.is_exposed) ||
+         (kind == ErrorKind::kCorrupt && (run.is_exposed || run.IsCleanUp())));
     const bool has_cause = kind == ErrorKind::kConflict || kind == ErrorKind::kConstraint || met_clean_up ||
                            (process.met_fault && (is_unknown || kind == ErrorKind::kStorage)) ||
                            (setting_.forgets_quickly && is_unknown);

@@ -32,6 +32,17 @@ class CleanUp : public TableFixture {
     Commit([](ToyEngine& engine) { engine.Overwrite({{4}}); });
   }
 
+  void ForgetLogAtOnce() {
+    Alter([&](TableMetadata& metadata) {
+      if (GetParam() == "delta") {
+        metadata.properties.insert(
+            {{"delta.logRetentionDuration", "interval 0 hours"}, {"delta.checkpointInterval", "1"}});
+      } else {
+        metadata.properties["write.metadata.previous-versions-max"] = "1";
+      }
+    });
+  }
+
   void Vacuum() { Begin().engine.Vacuum(0); }
   void Pause() { runtime.now += 10 * kLeaseTerm; }
 
@@ -146,14 +157,7 @@ TEST_P(CleanUp, SparesTheFilesOfACommitThatMayStillLand) {
 
 TEST_P(CleanUp, LetsNoStalledWriterTakeAFreedVersionForItsOwn) {
   StartOver();
-  Alter([&](TableMetadata& metadata) {
-    if (GetParam() == "delta") {
-      metadata.properties.insert(
-          {{"delta.logRetentionDuration", "interval 0 hours"}, {"delta.checkpointInterval", "1"}});
-    } else {
-      metadata.properties["write.metadata.previous-versions-max"] = "1";
-    }
-  });
+  ForgetLogAtOnce();
   AtNext(Call::kPublish, [&] {
     Pause();
     for (const int64_t key : {6, 7, 8}) Append(key), Vacuum();
@@ -161,6 +165,23 @@ TEST_P(CleanUp, LetsNoStalledWriterTakeAFreedVersionForItsOwn) {
   });
   EXPECT_THROW(Append(5), Error);
   EXPECT_THAT(Keys(), ElementsAre(4, 6, 7, 8));
+}
+
+TEST_P(CleanUp, LetsNoStalledCreatorTakeTheFreedFirstVersion) {
+  root += "-";
+  Writer creator = Begin();
+  creator.transaction.SetMetadata(ToyMetadata());
+  creator.engine.Insert({{5}});
+  AtNext(Call::kPublish, [&] {
+    TableFixture::SetUp();
+    ForgetLogAtOnce();
+    for (const int64_t key : {6, 7}) Append(key), Vacuum();
+    return Fault::kNone;
+  });
+  EXPECT_FALSE(Succeeds([&] { creator.Commit(); }));
+  EXPECT_THAT(Keys(), ElementsAre(1, 2, 3, 6, 7));
+  EXPECT_FALSE(store.Stat(
+      root + (GetParam() == "delta" ? "/_delta_log/00000000000000000000.json" : "/metadata/v1.metadata.json")));
 }
 
 TEST_P(CleanUp, RespectsALeaseForAsLongAsItIsRenewed) {
