@@ -69,7 +69,8 @@ class Track(ExitStack):
     def _s3(self) -> tuple[str, Any]:
         """A bucket, and a proxy that delays each request to it."""
         minio = self.enter_context(minio_server(self._server_folder("minio")))
-        os.environ.update(minio.environment, AWS_ALLOW_HTTP="true")
+        # The proxy takes no chunked body, which is how PyArrow would send checksums.
+        os.environ.update(minio.environment, AWS_ALLOW_HTTP="true", AWS_REQUEST_CHECKSUM_CALCULATION="when_required")
         proxy = self.enter_context(Proxy(minio.endpoint))
 
         def delay(request: Any) -> Any:
@@ -125,7 +126,7 @@ class Track(ExitStack):
             rows = [(rows[0][0] + len(failed), rows[0][1] + sum(failed), rows[0][2] + 1.5 * len(failed))]
         if not _same(rows, expected):
             raise EngineError(f"wrong result: {rows} instead of {expected}")
-        if row.emptied and len(list(Path(folder, "db", "t", row.emptied).iterdir())) > 2:
+        if row.emptied and len(list(Path(folder, "db", "t", row.emptied).glob("*"))) > 2:
             raise EngineError("dead files are left")
 
     def _table(self, row: Row, fmt: str, contender: Contender) -> str:

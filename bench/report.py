@@ -32,7 +32,7 @@ class Outcome:
     def ratio(self, role: str) -> float | None:
         """How many times faster than the best in that role."""
         other = self.best(role)
-        return other and other.milliseconds / self.ours.milliseconds
+        return other.milliseconds / self.ours.milliseconds if other else None
 
     @property
     def is_met(self) -> bool:

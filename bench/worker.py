@@ -14,11 +14,6 @@ def make_engine(job: dict[str, Any]) -> Any:
     return getattr(importlib.import_module(f"bench.engines.{module}"), name)(job["format"], job["folder"])
 
 
-def append_rows(engine: Any, first: int, count: int) -> None:
-    for key in range(first, first + count):
-        engine.append_row(key)
-
-
 def racing_writer(job: dict[str, Any], keys: range, barrier: Any, failures: Any) -> None:
     engine = make_engine(job)
     barrier.wait()
@@ -55,7 +50,7 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
             reply = race(job, *arguments)
             continue
         began = time.perf_counter()
-        rows = append_rows(engine, *arguments) if method == "append_rows" else getattr(engine, method)(*arguments)
+        rows = getattr(engine, method)(*arguments)
         reply = {"seconds": time.perf_counter() - began, "rows": rows, "megabytes": peak_megabytes()}
     return reply
 

@@ -24,6 +24,13 @@ class Engine:
         self.folder = folder
         self.path = f"{folder}/db/t"
 
+    def append_row(self, key: int) -> None:
+        raise NotImplementedError
+
+    def append_rows(self, first: int, count: int) -> None:
+        for key in range(first, first + count):
+            self.append_row(key)
+
 
 class SqlReader(Engine):
     def sql(self, statement: str) -> Rows:

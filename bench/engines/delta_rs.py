@@ -58,7 +58,7 @@ class Deltalake(SqlReader):
         self._open().optimize.compact()
 
     def history(self) -> Rows:
-        return [(len(self._open().history()),)]
+        return [(len(list(self._open().history())),)]
 
     def travel(self, time: str, key: int) -> Rows:
         self.opened = DeltaTable(self.path, version=0)

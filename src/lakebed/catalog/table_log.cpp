@@ -97,7 +97,7 @@ std::optional<Tombstone> TableLog::Close(const std::string& note) const {
       if (storage_.Read(head_path, kMaxJsonBytes).value_or("").starts_with(kTombstonePrefix)) {
         return std::nullopt;
       }
-      const Tombstone tombstone{JoinPath(root_, head.NextCommit()), note};
+      Tombstone tombstone{JoinPath(root_, head.NextCommit()), note};
       if (!Plant(tombstone)) {
         continue;
       }
@@ -156,7 +156,7 @@ std::optional<Tombstone> TableLog::Restore(const std::string& archive, const std
   if (saved.empty() || !saved.back().version) {
     throw Error(ErrorKind::kCorrupt, "The dropped table cannot be taken back, because its log is gone from ", archive);
   }
-  const Tombstone tombstone{JoinPath(root_, saved.back().NextCommit()), note};
+  Tombstone tombstone{JoinPath(root_, saved.back().NextCommit()), note};
   const auto has_other_versions = [&] {
     return std::ranges::any_of(List(root_),
                                [&](const File& file) { return file.version && file.info.path != tombstone.path; });

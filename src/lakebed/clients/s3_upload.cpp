@@ -140,8 +140,9 @@ class S3OutputFile : public OutputFile {
       return;
     }
     PutS3Object(object_, part_);
-    // A commit usually follows. Testing with this file saves it two requests.
-    if (part_.size() <= kLargestProbeBytes && NeedsConditionTest(*object_.bucket)) {
+    // A commit usually follows, except after a lease. Testing with this file saves it two requests.
+    const bool is_lease = NameOf(ParentOf(ParentOf(object_.path))) == kOwnFolder;
+    if (!is_lease && part_.size() <= kLargestProbeBytes && NeedsConditionTest(*object_.bucket)) {
       TestConditions(object_, part_);
     }
   }

@@ -206,8 +206,7 @@ class DeltaFormat : public Format {
 }  // namespace
 
 bool IsTable(Runtime& runtime, const std::string& root) {
-  const LogFolder folder(runtime, CanonicalPath(root));
-  return runtime.storage().Stat(folder.CommitPath(0)) || folder.Survey().Newest();
+  return LogFolder(runtime, CanonicalPath(root)).HasVersions();
 }
 
 std::shared_ptr<Format> Open(Runtime& runtime, std::string root) {

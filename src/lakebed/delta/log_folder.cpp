@@ -47,6 +47,8 @@ class LogNames {
     }
   }
 
+  bool has_commit() const { return survey_.commit_count > 0; }
+
   LogSurvey Finish() {
     for (auto& [key, parts] : parts_) {
       const auto& [version, count] = key;
@@ -178,6 +180,22 @@ Version LogFolder::ProbeForward(Version version) const {
     if (storage().Stat(CommitPath(version + step))) version += step;
   }
   return version;
+}
+
+bool LogFolder::HasVersions() const {
+  if (!is_remote_) return storage().Stat(CommitPath(0)) || Survey().Newest();
+  // One request, whether the log is long or missing. A listing can be left only by an exception.
+  struct FoundCommit {};
+  LogNames names;
+  try {
+    storage().List(path_, {}, [&](FileInfo file) {
+      names.Add(std::move(file));
+      if (names.has_commit()) throw FoundCommit();
+    });
+  } catch (const FoundCommit&) {
+    return true;
+  }
+  return !names.Finish().checkpoints.empty() && Survey().Newest();
 }
 
 LogSurvey LogFolder::Survey() const {

@@ -57,6 +57,7 @@ class LogFolder {
   // The checkpoint that `_last_checkpoint` names, which may not exist. Nothing when the hint is missing or damaged.
   std::optional<CheckpointFiles> ReadHint() const;
   LogSurvey List(Version from) const;
+  bool HasVersions() const;
   // Enough to load the newest version.
   LogSurvey Survey() const;
   // What came after `version`, which `anchor` held. Nothing if that file is gone or another, or if a gap follows it.

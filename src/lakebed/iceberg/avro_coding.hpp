@@ -43,6 +43,7 @@ class AvroDecoder {
   std::string_view Bytes() { return Fixed(static_cast<uint64_t>(Long())); }
 
   // The type of the value that follows: of a union, the chosen branch.
+  const AvroType& Branch(const AvroType&&) = delete;
   const AvroType& Branch(const AvroType& type) {
     if (type.kind != AvroType::Kind::kUnion) return type;
     const auto index = static_cast<uint64_t>(Long());

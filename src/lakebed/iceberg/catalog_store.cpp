@@ -20,7 +20,7 @@ class CatalogStore : public MetadataStore {
     std::optional<Registration::Pointer> pointer = registration_->Load();
     std::string vanished;
     while (pointer) {
-      const StatePtr cached = Cached();
+      StatePtr cached = Cached();
       if (cached && cached->path() == pointer->metadata_path) return cached;
       const std::string path = CanonicalPath(pointer->metadata_path);
       if (!pointer->metadata_json) pointer->metadata_json = runtime_.storage().Read(path, kMaxJsonBytes);

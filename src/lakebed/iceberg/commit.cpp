@@ -166,7 +166,7 @@ bool ChangesFiles(const Change& change) {
 
 }  // namespace
 
-std::unique_ptr<IcebergCommit> PrepareCommit(TableFiles& table, MetadataStore& store, StatePtr base,
+std::unique_ptr<IcebergCommit> PrepareCommit(TableFiles& table, MetadataStore& store, const StatePtr& base,
                                              const Change& change, const IcebergCommit* previous) {
   auto commit = std::make_unique<IcebergCommit>();
   commit->base = base;

@@ -28,7 +28,7 @@ struct IcebergCommit : PreparedCommit {
 };
 
 // As `Format::Prepare`.
-std::unique_ptr<IcebergCommit> PrepareCommit(TableFiles& table, MetadataStore& store, StatePtr base,
+std::unique_ptr<IcebergCommit> PrepareCommit(TableFiles& table, MetadataStore& store, const StatePtr& base,
                                              const Change& change, const IcebergCommit* previous);
 // Fills in what publishes `next` on top of `commit.base`, asserting that the branch has not moved.
 void SealCommit(MetadataStore& store, MetadataFile next, const std::string& branch, IcebergCommit& commit);

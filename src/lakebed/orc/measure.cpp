@@ -11,7 +11,7 @@ namespace lakebed {
 namespace {
 
 // A zero stands for both signs, since other engines order the two.
-Value WithSignOfZero(Value bound, double zero) {
+Value WithSignOfZero(const Value& bound, double zero) {
   const bool is_zero = bound.type().IsFloating() && bound.GetValue<double>() == 0;
   return is_zero ? Value(zero).DefaultCastAs(bound.type()) : bound;
 }

@@ -211,7 +211,8 @@ class LocalStorage : public Storage {
   }
 
   int64_t Delete(std::span<const std::string> paths) override {
-    constexpr size_t kBatch = 256;
+    // Freeing a file's blocks may wait for the disk.
+    constexpr size_t kBatch = 64;
     std::atomic<int64_t> deleted = 0;
     const auto delete_batch = [&](size_t batch) {
       for (const std::string& path : paths.subspan(batch * kBatch, std::min(kBatch, paths.size() - batch * kBatch))) {
@@ -222,7 +223,7 @@ class LocalStorage : public Storage {
         }
       }
     };
-    RunInParallel((paths.size() + kBatch - 1) / kBatch, delete_batch, /*waits=*/false);
+    RunInParallel((paths.size() + kBatch - 1) / kBatch, delete_batch, /*waits=*/true);
     return deleted;
   }
 
@@ -252,13 +253,15 @@ class LocalStorage : public Storage {
   }
 
   void RemoveEmptyDirectories(const std::string& directory) override {
+    std::vector<std::string> below;
     std::error_code error;
     for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
          entry.increment(error)) {
       if (!entry->is_symlink(error) && entry->is_directory(error)) {
-        RemoveEmptyDirectories(entry->path());
+        below.push_back(entry->path());
       }
     }
+    RunInParallel(below.size(), [&](size_t index) { RemoveEmptyDirectories(below[index]); }, /*waits=*/true);
     rmdir(directory.c_str());
   }
 

@@ -137,7 +137,9 @@ void Sweep::Delete(const std::vector<DoomedFile>& files) const {
     DeleteWithChecksums(storage, std::span(paths).subspan(done, std::min(kDeletionsAtOnce, paths.size() - done)));
   }
   DeleteInOrder(storage, log_paths);
-  for (const std::string_view folder : folders) storage.RemoveEmptyDirectories(std::string(folder));
+  const std::vector<std::string> emptied(folders.begin(), folders.end());
+  table_.runtime.ParallelFor(
+      emptied.size(), [&](size_t i) { storage.RemoveEmptyDirectories(emptied[i]); }, /*waits=*/true);
 }
 
 }  // namespace lakebed

@@ -40,7 +40,7 @@ SweepPolicy SweepPolicy::Retaining(Millis retention, Millis now) {
 
 int64_t SweepPlan::Bytes() const { return TotalSize(files); }
 
-SweepPlanner::SweepPlanner(const Table& table, Inventory& inventory, std::vector<FileInfo> listed)
+SweepPlanner::SweepPlanner(const Table& table, Inventory& inventory, const std::vector<FileInfo>& listed)
     : table_(table), inventory_(inventory), now_(table.runtime.Now()) {
   const std::string root = table.format->root();
   size_t found = 0;

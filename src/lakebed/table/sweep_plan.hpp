@@ -48,7 +48,7 @@ struct SweepPlan {
 class SweepPlanner {
  public:
   // The inventory must outlive it.
-  SweepPlanner(const Table& table, Inventory& inventory, std::vector<FileInfo> listed);
+  SweepPlanner(const Table& table, Inventory& inventory, const std::vector<FileInfo>& listed);
 
   SweepPlan Plan(const SweepPolicy& policy, const Protection& leases) const;
   // Throws kCorrupt if something that the policy keeps could not be read, since its files would pass for orphans.

@@ -19,7 +19,7 @@ class CleanUp : public TableFixture {
   // A table that retains nothing, whose key 4 has replaced the keys 1 to 3 of the version `old_`.
   void StartOver() {
     store.before_call = nullptr;
-    root += "-";
+    root += '-';
     TableFixture::SetUp();
     old_ = *Open()->Latest()->version();
     Alter([&](TableMetadata& metadata) {

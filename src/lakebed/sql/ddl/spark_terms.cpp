@@ -182,7 +182,7 @@ Term ArithmeticTerm(const std::string& op, const Term& left, const Term& right) 
   return {Concat("(", CastTerm(left, type).sql, " ", op, " ", CastTerm(right, type).sql, ")"), type};
 }
 
-const Term& RequireType(const Term& term, const LogicalType& type) {
+Term RequireType(Term term, const LogicalType& type) {
   if (term.type != type && !IsNull(term.type))
     RefuseSparkSql(Concat("a ", term.type.ToString(), " in place of a ", type.ToString()));
   return term;

@@ -31,7 +31,7 @@ Term CastTerm(const Term& term, const LogicalType& target);
 LogicalType UnifyTerms(std::span<Term> terms);
 // `op` is one of + - * / % div.
 Term ArithmeticTerm(const std::string& op, const Term& left, const Term& right);
-const Term& RequireType(const Term& term, const LogicalType& type);
+Term RequireType(Term term, const LogicalType& type);
 std::string JoinTerms(std::span<const Term> terms, const std::string& separator);
 
 // `name` is in lower case.

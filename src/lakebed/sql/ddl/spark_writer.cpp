@@ -309,7 +309,7 @@ std::string SparkLiteral(const Value& value) {
   if (value.IsNull()) return "NULL";
   const LogicalType& type = value.type();
   if (type.IsNested()) RefuseSparkSql("a constant of type " + type.ToString());
-  const std::string text = value.ToString();
+  std::string text = value.ToString();
   if (type.IsFloating()) {
     const double number = value.GetValue<double>();
     if (std::isfinite(number)) return text + (type.id() == LogicalTypeId::FLOAT ? "F" : "D");
