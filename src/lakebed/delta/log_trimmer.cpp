@@ -78,7 +78,17 @@ LogCut LogTrimmer::CutAt(const CheckpointFiles& checkpoint) const {
     if (!file.is_directory && version >= 0 && version < kept_from) cut.files.push_back(std::move(file));
   });
   if (cut.files.empty() || !storage.Stat(folder.CommitPath(checkpoint.version))) return {};
-  Checkpoint(folder, checkpoint).ReadWhole();
+  const Checkpoint start(folder, checkpoint);
+  start.ReadWhole();
+  // It is about to be the only record of all that came before, and its writer may not have synced it.
+  std::vector<std::string> paths = {start.path()};
+  for (const FileInfo& file : start.parquet_files()) paths.push_back(file.path);
+  try {
+    storage.Sync(paths, folder.root());
+  } catch (const Error&) {
+    if (storage.Stat(start.path())) throw;
+    return {};  // Another clean-up has passed it.
+  }
   // Oldest first: while a version's commit is there, so is every later one.
   std::ranges::sort(cut.files, {}, &FileInfo::path);
   std::ranges::move(UnusedSidecars(checkpoint.version), std::back_inserter(cut.files));

@@ -221,6 +221,10 @@ Statement StatementMaker::Overwrite() {
 }
 
 Statement StatementMaker::Replace() {
+  // It would make another identity column, and the model knows the mark of only one.
+  const TableMetadata& metadata = setting_.metadata;
+  if (metadata.schema.fields[2].identity && metadata.properties.contains("delta.columnMapping.mode"))
+    return Overwrite();
   return {"REPLACE", [](ToyEngine& engine) { engine.transaction().Replace(engine.transaction().view()->metadata()); },
           [](Model& model) { return TakeRows(model, Rows(model.rows)); }};
 }

@@ -116,6 +116,8 @@ void MemoryStorage::SyncDirectory(const std::string& directory) {
 
 bool MemoryStorage::Link(const std::string& path, std::string_view bytes, bool sync) {
   if (disk_.Find(path) != nullptr) return false;
+  // Syncing the new file's content commits the journal, and with that the folder's earlier links.
+  disk_.SyncDirectory(ParentOf(path));
   disk_.Put(path, std::string(bytes), clock());
   disk_.SyncContent(path);
   if (sync) disk_.SyncDirectory(ParentOf(path));
