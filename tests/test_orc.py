@@ -201,15 +201,17 @@ def test_what_orc_cannot_hold_is_refused(con, table):
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut short", "zeroed", "no footer"])
-def test_a_damaged_file_is_named(con, table, damage):
-    con.execute(f"CREATE TABLE t {AS_ORC} AS SELECT md5(range::STRING) FROM range(1000)")
+@pytest.mark.parametrize("codec", ["zlib", "zstd"])
+def test_a_damaged_file_is_named(con, table, damage, codec):
+    using = f"{AS_ORC[:-1]}, 'write.orc.compression-codec' = '{codec}')"
+    con.execute(f"CREATE TABLE t {using} AS SELECT md5(range::STRING) FROM range(1000)")
     (path,) = table.rglob("*.orc")
     data = path.read_bytes()
     damaged = {"cut short": data[:100], "zeroed": bytes(9000) + data[9000:], "no footer": bytes(len(data))}
     path.unlink() if damage == "missing" else path.write_bytes(damaged[damage])
     with pytest.raises(duckdb.IOException, match=f"{path.name} is missing or damaged"):
         con.execute("FROM t").fetchall()
-    assert fetch(con, "SELECT path FROM (VERIFY TABLE t)") == [(str(path),)]
+    assert [problem[1] for problem in fetch(con, "VERIFY TABLE t")] == [str(path)]
 
 
 @pytest.mark.interop
