@@ -144,3 +144,11 @@ def test_spark_describes_a_delta_table_alike(con, warehouse, spark):
     spark_history = spark.sql(f"DESCRIBE HISTORY {name}")
     assert history.select(shared).to_pylist() == spark_history.select(shared).to_pylist()
     assert set(history.column_names) == {*spark_history.column_names, "numOutputRows"}
+
+
+def test_show_all_tables_gives_each_table_its_columns(con, fmt):
+    con.execute(f"CREATE SCHEMA s; CREATE TABLE t (a INT) USING {fmt}; CREATE TABLE s.t (b DATE, c INT) USING {fmt}")
+    assert query(con, "SELECT schema, name, column_names FROM (SHOW ALL TABLES)") == [
+        ("default", "t", ["a"]),
+        ("s", "t", ["b", "c"]),
+    ]

@@ -151,8 +151,15 @@ void LakeSchema::Scan(duckdb::ClientContext& context, duckdb::CatalogType type,
       // One damaged table must not hide the others. A query on it gives the error.
       entry = NewListingTable(*this, table_name, Unreadable());
     }
-    if (entry) visit(*Keep(context, std::move(entry)));
+    if (!entry) continue;
+    KeepOidStable(table_name, *entry);
+    visit(*Keep(context, std::move(entry)));
   }
+}
+
+void LakeSchema::KeepOidStable(const std::string& table, duckdb::CatalogEntry& entry) {
+  const std::lock_guard lock(oids_mutex_);
+  entry.oid = oids_.try_emplace(table, entry.oid).first->second;
 }
 
 std::shared_ptr<OpenTable> LakeSchema::BeginCreate(duckdb::ClientContext& context, const duckdb::CreateTableInfo& info,

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include <map>
+#include <mutex>
 #include "duckdb/catalog/catalog_entry/schema_catalog_entry.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 
@@ -50,8 +52,12 @@ class LakeSchema : public duckdb::SchemaCatalogEntry {
   std::shared_ptr<OpenTable> Find(duckdb::ClientContext& context, const std::string& table,
                                   const std::string& branch = "");
   EntryPtr Keep(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::CatalogEntry> entry);
+  // Entries are made anew for each listing, and SHOW ALL TABLES joins two listings by their oids.
+  void KeepOidStable(const std::string& table, duckdb::CatalogEntry& entry);
 
   LakeCatalog& lake_;
+  std::mutex oids_mutex_;
+  std::map<std::string, duckdb::idx_t> oids_;
 };
 
 // What the history calls the statement.
