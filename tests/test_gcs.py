@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 import duckdb
 import pytest
 
+from support.iceberg import read_metadata
 from support.proxy import Proxy, Reply
 from support.rows import assert_same_rows
 from support.servers import server_program
@@ -140,6 +141,21 @@ def test_a_secret_comes_before_the_default_credentials_and_is_not_shown(con, goo
     assert "hidden" not in f"{refusal.value} {con.sql('FROM duckdb_secrets()').fetchall()}"
     with pytest.raises(duckdb.NotImplementedException, match="HMAC"):
         con.execute("CREATE SECRET hmac (TYPE gcs, KEY_ID 'a', SECRET 'b')")
+
+
+def test_a_catalogs_token_comes_first_within_its_table(con, google, warehouse):
+    con.execute("CREATE TABLE t (id INT) USING iceberg")
+    metadata = read_metadata(warehouse / "default" / "t") | {"location": "gs://bucket/t"}
+    google.valid = "vended"
+    table = {"metadata-location": "gs://bucket/t/metadata/1.metadata.json", "metadata": metadata}
+    con.execute(f"CREATE SECRET s (TYPE gcs, ENDPOINT '{google.address}', SCOPE 'gs://bucket', BEARER_TOKEN 'own')")
+    with Proxy() as catalog:
+        loaded = Reply.json({**table, "config": {"gcs.oauth2.token": "vended"}})
+        catalog.rule = lambda request: loaded if request.path.endswith("/tables/t") else Reply.json({})
+        con.execute(f"ATTACH '{catalog.address}' AS c (TYPE lakebed, READ_ONLY); DESCRIBE c.s.t").fetchall()
+        assert_same_rows(con.sql("SELECT content FROM read_blob('gs://bucket/t/t.csv')"), [(FILE,)])
+    with pytest.raises(duckdb.IOException, match="refused the credentials"):
+        read(con)
 
 
 def test_missing_and_broken_credentials_are_named(con, google, monkeypatch, request):

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 COLUMNS = "id INT, p VARCHAR, x DOUBLE, price DECIMAL(9, 2), day DATE, ok BOOLEAN, tags {tags}"
 ROWS = """
     (1, 'a b', 0.5, 1.25, DATE '2026-01-02', true, ARRAY['x', NULL]), (2, 'a b', NULL, NULL, NULL, NULL, NULL),
-    (3, 'e/=', -1e300, -9999999.99, DATE '1900-01-01', false, ARRAY['y']), (4, NULL, 2, 0, DATE '1970-01-01', true, NULL)"""
+    (3, 'e/=', -1e300, -9999999.99, DATE '1900-01-01', false, ARRAY['y']),
+    (4, NULL, 2, 0, DATE '1970-01-01', true, NULL)"""
 BY_P = "PARTITIONED BY (p)"
 # In types that Trino's JSON and Python give alike.
 QUERY = "SELECT id, p, x, CAST(price AS VARCHAR), CAST(day AS VARCHAR), ok, tags FROM {}"
