@@ -9,6 +9,8 @@ import struct
 import subprocess
 import termios
 import time
+import tty
+from pathlib import Path
 
 import pytest
 
@@ -26,8 +28,17 @@ class Terminal:
         self._unread = b""
         self.expect("lakebed> ")
 
-    def type(self, keys):
+    def type(self, keys, *, at_once=False):
+        deadline = time.monotonic() + 60
+        while not at_once and not self._waits_for_a_key():
+            assert time.monotonic() < deadline
+            time.sleep(0.002)
         os.write(self._screen, keys.encode())
+
+    def _waits_for_a_key(self):
+        """The prompt appears a moment before the editor takes the keyboard over."""
+        is_raw = not termios.tcgetattr(self._screen)[tty.LFLAG] & termios.ICANON
+        return is_raw and "State:\tS" in Path(f"/proc/{self.process.pid}/status").read_text()
 
     def expect(self, pattern):
         """Waits for the pattern, and returns what was printed up to its end."""
@@ -118,7 +129,7 @@ def test_ctrl_c_cancels_only_the_statement_whose_progress_is_shown(shell, fmt, c
     shell.enter("CREATE TEMP TABLE kept AS SELECT 6 * 7;")
     shell.type(f"INSERT INTO t FROM range(1000000000000) WHERE hash(range) % 100000 = 0;{ENTER}")
     shell.expect(r"\d+% ▕")
-    shell.type(CTRL_C)
+    shell.type(CTRL_C, at_once=True)
     assert "Interrupted" in shell.expect(r"\nlakebed> ")
     shell.type("DROP TABLE t")
     shell.expect("DROP TABLE t")
