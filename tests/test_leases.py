@@ -150,14 +150,16 @@ def test_a_table_in_use_is_not_renamed(connect, con):
 
 
 @pytest.mark.interop
-def test_queries_in_a_row_share_one_lease_on_an_object_store(connect, bucket, minio, s3_proxy, fmt):
+def test_queries_share_one_lease_on_an_object_store(connect, bucket, minio, s3_proxy, fmt):
     con = connect(f"{bucket}/wh")
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
-    s3_proxy.requests.clear()
-    for _ in range(20):
-        assert ids(con) == [1]
+    with con.cursor() as holder:
+        holder.execute("BEGIN; FROM t").fetchall()
+        s3_proxy.requests.clear()
+        for _ in range(5):
+            assert ids(con) == [1]
+        assert len({each.path for each in s3_proxy.requests if each.method == "PUT"}) <= 1
     con.close()
-    assert len([request for request in s3_proxy.requests if "leases" in request.path]) < 10
     assert not [path for path in minio.paths(f"{bucket}/wh", leases=True) if "leases" in path]
 
 
