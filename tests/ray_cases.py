@@ -149,9 +149,9 @@ def test_a_killed_worker_leaves_every_row_once_or_none(fmt, path, tmp_path, monk
 
 
 def test_a_value_that_does_not_fit_commits_nothing(fmt, path):
-    lakebed.write(path, pa.table({"id": pa.array([1], pa.int8())}), format=fmt)
+    lakebed.write(path, pa.table({"id": pa.array([1], pa.int32())}), format=fmt)
     with pytest.raises(lakebed.SchemaError, match="Column id"):
-        lakebed.ray.write(numbers(200), path, "overwrite")
+        lakebed.ray.write(numbers(200).map(lambda row: {"id": row["id"] * 2**24}), path, "overwrite")
     assert commits(path) == 1
 
 
