@@ -9,6 +9,7 @@ namespace lakebed::test {
 namespace {
 
 constexpr uint64_t kDefaultSchedules = 300;
+constexpr uint64_t kSchedulesForRareRaces = 20000;
 
 uint64_t NumberFromEnvironment(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
@@ -28,11 +29,14 @@ TEST_P(Simulator, FindsNoLostDoubledOrHalfAppliedCommit) {
         << " LAKEBED_SCHEDULES=1";
   }
   if (count < kDefaultSchedules) return;
-  for (const char* event :
-       {"committed", "committed on a newer version", "changed nothing", "conflicted", "unknown", "killed", "lost power",
-        "landed late", "publish with fault: sent twice", "clean-up committed", "deleted files beside a lease",
-        "reader came too late", "restore came too late", "writer lost its lease"}) {
+  for (const char* event : {"committed", "committed on a newer version", "changed nothing", "conflicted", "unknown",
+                            "killed", "lost power", "landed late", "publish with fault: sent twice",
+                            "clean-up committed", "deleted files beside a lease", "writer lost its lease"}) {
     EXPECT_GT(tally[event], 0) << event;
+  }
+  // An expired Iceberg snapshot leaves the metadata at once, so only one schedule in thousands fits into the gap.
+  if (GetParam() == "delta" || count >= kSchedulesForRareRaces) {
+    for (const char* event : {"reader came too late", "restore came too late"}) EXPECT_GT(tally[event], 0) << event;
   }
   if (count == kDefaultSchedules) return;
   for (const auto& [event, times] : tally) std::cout << event << ": " << times << "\n";
