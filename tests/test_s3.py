@@ -58,7 +58,7 @@ def test_plain_files_are_read_and_written(con, bucket):
         assert_same_rows(con.sql(f"FROM read_{kind}('{bucket}/files/*.{kind}')"), [(0,), (1,)])
 
 
-@pytest.mark.parametrize("each", [20, pytest.param(250, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("each", [20, pytest.param(500, marks=pytest.mark.slow)])
 def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy, fmt, each):
     chance, injected = random.Random(7), Counter()
     faults = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
