@@ -35,9 +35,8 @@ def test_sixteen_racing_processes_all_land(cli, connect, remote_folder, fmt):
     con.execute(f"CREATE TABLE t (writer INT, n INT) USING {fmt}")
 
     def write(writer):
-        return cli(
-            "-w", f"{remote_folder}/wh", "-c", "".join(f"INSERT INTO t VALUES ({writer}, {n});" for n in range(4))
-        )
+        statements = "".join(f"INSERT INTO t VALUES ({writer}, {n});" for n in range(4))
+        return cli("-w", f"{remote_folder}/wh", "-c", statements, timeout=600)
 
     with ThreadPoolExecutor(16) as pool:
         assert [result.stderr for result in pool.map(write, range(16)) if result.returncode] == []
