@@ -45,6 +45,15 @@ def test_loads_each_kind_of_file_into_one_table(load, fmt, warehouse):
     assert_same_rows(read_with_peer(fmt, warehouse / "default" / "t"), [*ROWS * 4, (3, None, None, 1.0)])
 
 
+def test_parquet_files_of_different_types_are_joined_only_without_loss(cli, con, fmt, tmp_path):
+    for name, value in {"fraction": 0.5, "small": 7, "large": 2**53 + 1}.items():
+        pq.write_table(pa.table({"n": [value]}), tmp_path / f"{name}.parquet")
+    refused = cli("import", "fraction.parquet", "large.parquet", "t", "--using", fmt)
+    assert refused.returncode == 1 and "9007199254740993" in refused.stderr
+    assert cli("import", "fraction.parquet", "small.parquet", "t", "--using", fmt).returncode == 0
+    assert_same_rows(con.sql("FROM t"), [(0.5,), (7.0,)])
+
+
 SAME = {
     "Windows": ("\ufeff" + CLEAN.replace("\n", "\r\n"),),
     "tabs": (CLEAN.replace(",", "\t").replace("Smith\t", "Smith,"),),

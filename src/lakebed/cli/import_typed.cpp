@@ -1,5 +1,6 @@
 // The files whose values carry their own types: JSON and Parquet.
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -57,6 +58,20 @@ std::vector<Field> JsonColumns(const ImportJob& job) {
         "\nA JSON file must be UTF-8 and hold an array of objects, or objects one after the other, with nothing "
         "around them and no comments or trailing commas.");
   }
+}
+
+// DuckDB casts each file's column to a type that suits all the files, which may round its values.
+void CheckCastsAreExact(const ImportJob& job, const ImportFile& file, const std::vector<Field>& joined) {
+  const std::string rows = Concat("FROM read_parquet(", file.sql, ")");
+  std::vector<std::string> checks;
+  for (const Field& field : VisitQuery(job.session, rows + " LIMIT 0")) {
+    const auto common = std::ranges::find_if(
+        joined, [&](const Field& other) { return duckdb::StringUtil::CIEquals(other.name, field.name); });
+    if (common == joined.end() || common->type == field.type || field.type.IsNested()) continue;
+    const std::string name = duckdb::SQLQuotedIdentifier::ToString(field.name);
+    checks.push_back(Concat("max(", ExactCastSql(name, common->type, field.name, job.options), ")"));
+  }
+  if (!checks.empty()) VisitQuery(job.session, Concat("SELECT ", Join(checks, ", "), " ", rows));
 }
 
 }  // namespace
@@ -133,7 +148,9 @@ std::string ParquetQuery(const ImportJob& job) {
     const bool casts = wanted && wanted != field.type && !field.type.IsNested();
     return casts ? Concat(ExactCastSql(name, *wanted, field.name, job.options), " AS ", name) : name;
   };
-  return Concat("SELECT ", Join(VisitQuery(job.session, "FROM " + rows + " LIMIT 0"), ", ", column), " FROM ", rows);
+  const std::vector<Field> joined = VisitQuery(job.session, "FROM " + rows + " LIMIT 0");
+  for (const ImportFile& file : job.files) CheckCastsAreExact(job, file, joined);
+  return Concat("SELECT ", Join(joined, ", ", column), " FROM ", rows);
 }
 
 }  // namespace lakebed::cli
