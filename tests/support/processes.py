@@ -11,6 +11,13 @@ TIMEOUT = 600
 _context = multiprocessing.get_context("forkserver")
 
 
+def _run(environment, work, *arguments):
+    # The server that forks us has the environment of the test that started it.
+    os.environ.clear()
+    os.environ.update(environment)
+    work(*arguments)
+
+
 class Child:
     """Calls `work(pipe, *arguments)`, a function of `support.workloads`, in a new process. Leaving `with` kills it."""
 
@@ -20,7 +27,7 @@ class Child:
         with mock.patch.dict(os.environ, PYTHONPATH=search_path):
             forkserver.ensure_running()
         self.pipe, theirs = _context.Pipe()
-        self.process = _context.Process(target=work, args=(theirs, *arguments), daemon=True)
+        self.process = _context.Process(target=_run, args=(dict(os.environ), work, theirs, *arguments), daemon=True)
         self.process.start()
         theirs.close()
 
