@@ -95,24 +95,26 @@ def test_deltalake_and_lakebed_write_one_table_at_once(con, warehouse):
     path = warehouse / "default" / "t"
     write_deltalake(path, pa.table({"id": [0], "n": [0]}))
 
-    def append_with_deltalake():
-        acknowledged = []
-        for key in range(100, 130):
-            try:
-                write_deltalake(path, pa.table({"id": [key], "n": [0]}), mode="append")
-                acknowledged.append((key, 0))
-            except CommitFailedError:
-                pass
-        return acknowledged
+    def append_with_deltalake(key):
+        try:
+            write_deltalake(path, pa.table({"id": [key], "n": [0]}), mode="append")
+            return [(key, 0)]
+        except CommitFailedError:
+            return []
 
-    ours = 0
+    # deltalake gives up against a writer that never rests, so ours stops after none, one or many rounds.
+    ours, acknowledged = 0, []
     with ThreadPoolExecutor() as pool:
-        theirs = pool.submit(append_with_deltalake)
-        while ours < 2 or not theirs.done():
-            ours += 1
-            con.execute(f"INSERT INTO t VALUES ({-ours}, 0); UPDATE t SET n = n + 1 WHERE id = 0")
-    assert theirs.result()
-    expected = [(0, ours), *((-key, 0) for key in range(1, ours + 1)), *theirs.result()]
+        for key, rounds in enumerate([0, 1, 1, 2, 100] * 6, start=100):
+            theirs = pool.submit(append_with_deltalake, key)
+            for _ in range(rounds):
+                ours += 1
+                con.execute(f"INSERT INTO t VALUES ({-ours}, 0); UPDATE t SET n = n + 1 WHERE id = 0")
+                if theirs.done():
+                    break
+            acknowledged += theirs.result()
+    assert acknowledged
+    expected = [(0, ours), *((-key, 0) for key in range(1, ours + 1)), *acknowledged]
     assert_same_rows(con.sql("FROM t"), expected)
     assert_same_rows(read_with_peer("delta", path), expected)
 
