@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <exception>
 #include "duckdb/common/string_util.hpp"
 #include "lakebed/delta/paths.hpp"
 #include "lakebed/delta/values.hpp"
@@ -185,7 +186,7 @@ Version LogFolder::ProbeForward(Version version) const {
 bool LogFolder::HasVersions() const {
   if (!is_remote_) return storage().Stat(CommitPath(0)) || Survey().Newest();
   // One request, whether the log is long or missing. A listing can be left only by an exception.
-  struct FoundCommit {};
+  struct FoundCommit : std::exception {};
   LogNames names;
   try {
     storage().List(path_, {}, [&](FileInfo file) {

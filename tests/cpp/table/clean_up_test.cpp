@@ -168,7 +168,7 @@ TEST_P(CleanUp, LetsNoStalledWriterTakeAFreedVersionForItsOwn) {
 }
 
 TEST_P(CleanUp, LetsNoStalledCreatorTakeTheFreedFirstVersion) {
-  root += "-";
+  root += '-';
   Writer creator = Begin();
   creator.transaction.SetMetadata(ToyMetadata());
   creator.engine.Insert({{5}});
