@@ -242,6 +242,14 @@ def test_an_append_only_table_keeps_its_rows(con):
     assert_same_rows(con.sql("FROM t"), [(1,), (2,)])
 
 
+def test_a_table_that_became_append_only_refuses_a_delete_of_the_transactions_own_rows(con, connect):
+    con.execute("CREATE TABLE t (id INT); BEGIN; INSERT INTO t VALUES (1); INSERT OVERWRITE t VALUES (2)")
+    connect().execute("ALTER TABLE t SET TBLPROPERTIES ('delta.appendOnly' = 'true')")
+    with pytest.raises(duckdb.Error, match="made the table append-only"):
+        con.execute("COMMIT")
+    assert con.sql("FROM t").fetchall() == []
+
+
 def test_an_idle_connection_follows_a_table_that_was_dropped_and_made_again(con, other, fmt):
     assert_same_rows(con.sql("FROM t"), START)
     other.execute(f"DROP TABLE t PURGE; CREATE TABLE t USING {fmt} AS SELECT 7 AS id, 70 AS n")

@@ -73,8 +73,12 @@ MetadataFolder::Hint MetadataFolder::ReadHint() const {
 }
 
 void MetadataFolder::WriteCatalogHint() const {
+  storage_.Replace(JoinPath(folder_, kHintName), kCatalogHint);
+  SyncHint();
+}
+
+void MetadataFolder::SyncHint() const {
   const std::string path = JoinPath(folder_, kHintName);
-  storage_.Replace(path, kCatalogHint);
   storage_.Sync({&path, 1}, folder_);
 }
 

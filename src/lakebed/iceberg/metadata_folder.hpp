@@ -38,6 +38,7 @@ class MetadataFolder {
   Hint ReadHint() const;
   void WriteCatalogHint() const;
   void WriteHint(int64_t version) const;
+  void SyncHint() const;
 
   // Every metadata file, whoever named it.
   std::vector<std::string> List() const;

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t kShownCandidates = 5;
 constexpr int kMaxListings = 100;
+constexpr int64_t kSafeHintLead = 32;
 
 class PathStore : public MetadataStore {
  public:
@@ -99,7 +100,9 @@ class PathStore : public MetadataStore {
     const int64_t version = MetadataVersionOf(state->path()).value();
     const StatePtr cached = Cached();
     if (!cached || MetadataVersionOf(cached->path()) < version) Keep(state);
+    const bool must_sync = OldHintMayMislead(*state, version);
     folder_.WriteHint(version);
+    if (must_sync) folder_.SyncHint();
   }
 
   // The one before goes first, in case its own deletion is late.
@@ -109,6 +112,15 @@ class PathStore : public MetadataStore {
   }
 
  private:
+  // A power cut may bring back an older hint together with its file, but not that file's deleted successor, and so
+  // hide every later commit. The next commit's sync settles a hint, so one far ahead of the deletions needs none.
+  bool OldHintMayMislead(const TableState& state, int64_t version) const {
+    const Properties& properties = state.file().properties;
+    const int64_t oldest_kept = version - KeptMetadataFiles(properties);
+    if (!DeletesOldMetadata(properties) || oldest_kept <= 1) return false;
+    return storage_.IsRemote(root_) || folder_.ReadHint().version < oldest_kept + kSafeHintLead;
+  }
+
   // Null when that version is gone. The file is looked at after the probe for its successor has failed, because only
   // then does its presence prove that the successor was never there.
   StatePtr LoadNewestFrom(int64_t version, const StatePtr& cached) {

@@ -32,6 +32,7 @@ void Draft::Add(DataFile file) {
 }
 
 void Draft::Remove(DataFile file) {
+  has_deleted_rows = true;
   if (auto deletion = deletions.extract(file.path)) file = std::move(deletion.mapped().file);
   if (const auto position = positions_.extract(file.path)) {
     added_.erase(position.mapped());
@@ -42,6 +43,7 @@ void Draft::Remove(DataFile file) {
 }
 
 void Draft::Delete(RowDeletion deletion) {
+  has_deleted_rows = true;
   const std::string path = deletion.file.path;
   if (removed.contains(path) && !Adds(path)) return;
   auto entry = deletions.find(path);

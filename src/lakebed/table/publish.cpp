@@ -111,6 +111,8 @@ class Lander {
     if (WithdrawAfterDrop()) return Outcome::kLost;
     const Outcome found = Resolve();
     if (found == Outcome::kPublished) {
+      // If the sync fails, a clean-up may take the evidence before the next inquiry.
+      reported_ = Outcome::kPublished;
       // We may be in doubt just because a sync failed, and must not acknowledge what a power cut could undo.
       if (IsByPath()) runtime_.storage().Sync({&first_.commit.path, 1}, first_.table.format->root());
       return found;
@@ -148,7 +150,7 @@ class Lander {
   std::span<const Attempt> attempts_;
   const Attempt& first_;
   Runtime& runtime_;
-  // What the publisher last said for certain.
+  // What the publisher or an inquiry last said for certain.
   Outcome reported_ = Outcome::kUnknown;
 };
 

@@ -315,6 +315,8 @@ class Schedule {
       if (is_commit ? publisher_->IsCleanUp()
                     : published_path_.ends_with(".json") && !published_path_.ends_with("compacted.json")) {
         ++tally_[is_commit ? "clean-up committed" : "fell into a hole"];
+        // Like a fault, a hole leaves the writer in doubt, and so its files in place.
+        any_fault_ |= !is_commit;
       }
     });
   }
