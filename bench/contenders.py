@@ -65,13 +65,17 @@ class Workers:
         folder: str,
         calls: Sequence[Call],
         *,
+        summarize: bool = False,
         environment: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """Makes the calls, and returns the last one's `seconds`, `rows` and `megabytes`, and `process_seconds`."""
+        """Makes the calls, and returns the last one's `seconds`, `rows` and `megabytes`, and `process_seconds`.
+
+        With `summarize`, `rows` is the table's summary afterwards.
+        """
         began = time.perf_counter()
         process = self._warm.get(contender) or self._start(contender, environment or {})
         assert process.stdin and process.stdout
-        job = {"engine": contender.engine, "format": fmt, "folder": folder, "calls": calls}
+        job = {"engine": contender.engine, "format": fmt, "folder": folder, "calls": calls, "summarize": summarize}
         print(json.dumps(job), file=process.stdin, flush=True)
         reply: dict[str, Any] = json.loads(process.stdout.readline() or '{"error": "the process ended"}')
         reply["process_seconds"] = time.perf_counter() - began

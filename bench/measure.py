@@ -22,8 +22,8 @@ from support.servers import minio_server, rest_server
 
 S3_DELAY_SECONDS = 0.02
 # A peer's first time stands if it is this many times the best peer's, or this many seconds.
-HOPELESS_RATIO = 2.5
-HOPELESS_SECONDS = 10
+HOPELESS_RATIO = 1.5
+HOPELESS_SECONDS = 5
 
 
 @dataclass
@@ -42,6 +42,12 @@ def _same(actual: Rows, expected: Rows) -> bool:
 
     pairs = zip(sorted(map(tuple, actual)), sorted(map(tuple, expected)), strict=False)
     return len(actual) == len(expected) and all(all(map(same_value, *pair)) for pair in pairs)
+
+
+def _copy(source: str, target: str) -> None:
+    """Links a large data file, which nobody changes. Deleting a link would be cheaper than deleting a file."""
+    is_large_data = source.endswith(".parquet") and os.path.getsize(source) > 2**20
+    (os.link if is_large_data else shutil.copy2)(source, target)
 
 
 class Track(ExitStack):
@@ -106,7 +112,8 @@ class Track(ExitStack):
         if row.cold and contender == c.LAKEBED:
             reply = _run_command(folder)
         else:
-            reply = self._workers.run(contender, fmt, folder, [call], environment=environment)
+            summarize = row.writes and expected is not None and not row.on_s3
+            reply = self._workers.run(contender, fmt, folder, [call], summarize=summarize, environment=environment)
         if row.on_s3:
             requests = sum("/_lakebed/" not in request.path for request in self._s3[1].requests)
         if expected is not None:
@@ -119,7 +126,9 @@ class Track(ExitStack):
     def _check(
         self, row: Row, fmt: str, contender: Contender, folder: str, reply: dict[str, Any], expected: Rows
     ) -> None:
-        rows = self._workers.run(contender, fmt, folder, [("summary",)])["rows"] if row.writes else reply["rows"]
+        rows = reply["rows"]
+        if row.writes and row.on_s3:  # Apart, so that its requests are not counted.
+            rows = self._workers.run(contender, fmt, folder, [("summary",)])["rows"]
         if failed := reply.get("failed"):
             if contender.role != "peer":
                 raise EngineError(f"{len(failed)} appends failed")
@@ -144,10 +153,10 @@ class Track(ExitStack):
         if folder not in self._made:
             os.mkdir(folder)
             self._make(row, fmt, writer, folder)
-            subprocess.run(["cp", "--archive", folder, saved], check=True)
+            shutil.copytree(folder, saved, copy_function=_copy)
         elif folder in self._changed:
             shutil.rmtree(folder)
-            subprocess.run(["cp", "--archive", saved, folder], check=True)
+            shutil.copytree(saved, folder, copy_function=_copy)
             if writer == c.DUCKDB_REST:
                 self._workers.run(writer, fmt, folder, [("adopt",)])
             self._changed.remove(folder)

@@ -73,14 +73,16 @@ def data_rows(orders: Orders) -> Iterator[Row]:
     empty = Start("empty")
     loaded = Start("orders", lambda: _loaded(orders.parts()))
     deleted = Start("deleted", lambda: _loaded(orders.parts(), ("delete",)))
-    loaders = _both(c.SAIL, c.SPARK, c.FLOOR, delta=[c.DELTALAKE], iceberg=[c.PYICEBERG, c.DUCKDB_REST])
+    loaders = _both(c.SAIL, c.FLOOR, delta=[c.DELTALAKE], iceberg=[c.DUCKDB_REST, c.PYICEBERG])
     readers = _both(
         c.SAIL,
         c.FLOOR,
         delta=[c.DUCKDB_DELTA, c.DELTALAKE, c.POLARS_DELTA],
         iceberg=[c.DUCKDB_REST, c.PYICEBERG, c.POLARS_ICEBERG],
     )
-    changers = _both(c.SAIL, c.SPARK, c.FLOOR, c.COPY_ON_WRITE, delta=[c.DELTALAKE], iceberg=[c.DUCKDB_REST])
+    changers = _both(c.SAIL, c.FLOOR, c.COPY_ON_WRITE, delta=[c.DELTALAKE], iceberg=[c.DUCKDB_REST])
+    # Spark comes near the best peer only where it writes deletion vectors and the others rewrite files.
+    with_spark = {**changers, "delta": [*changers["delta"], c.SPARK]}
 
     def sums(rows: str) -> Callable[[str], Rows]:
         return lambda _: answer(f"SELECT status, sum(amount) FROM ({rows}) GROUP BY status")
@@ -105,9 +107,9 @@ def data_rows(orders: Orders) -> Iterator[Row]:
     yield Row("Sum by status", loaded, ("sum_by_status",), sums(everything), (AT_FLOOR, AT_FLOOR), readers)
     key = orders.count * 5 // 9
     yield Row("Look up one id", loaded, ("look_up", key), _found(orders, key), (AT_FLOOR, AT_FLOOR), readers)
-    yield write("DELETE a scattered 1%", loaded, ("delete",), remaining, (25, 2), changers)
+    yield write("DELETE a scattered 1%", loaded, ("delete",), remaining, (25, 2), with_spark)
     updated = f"SELECT id, amount + ({SCATTERED})::INT AS amount {everything}"
-    yield write("UPDATE a scattered 1%", loaded, ("update",), updated, (10, 2), changers)
+    yield write("UPDATE a scattered 1%", loaded, ("update",), updated, (10, 2), with_spark)
     yield merge("MERGE 1% changed and 0.1% new rows", orders.count // 100, orders.count // 1000, (15, 2))
     yield merge("MERGE 1,000 scattered rows", 1000, 0, (30, 2))
     after_delete = _both(delta=[c.DUCKDB_DELTA, c.DELTALAKE, c.POLARS_DELTA], iceberg=[c.DUCKDB_REST, c.PYICEBERG])

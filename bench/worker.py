@@ -52,6 +52,8 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
         began = time.perf_counter()
         rows = getattr(engine, method)(*arguments)
         reply = {"seconds": time.perf_counter() - began, "rows": rows, "megabytes": peak_megabytes()}
+    if job["summarize"]:
+        reply["rows"] = engine.summary()
     return reply
 
 
