@@ -10,7 +10,8 @@ pytestmark = pytest.mark.slow
 MEASURED = """
 import sys, lakebed
 con = lakebed.connect(sys.argv[1])
-con.execute(f"SET memory_limit = '1GB'; SET temp_directory = '{sys.argv[1]}.spill'; {sys.argv[2]}")
+con.execute("SET enable_progress_bar = false; SET memory_limit = '1GB'")
+con.execute(f"SET temp_directory = '{sys.argv[1]}.spill'; {sys.argv[2]}")
 print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1])
 """
 

@@ -250,6 +250,14 @@ def test_a_table_that_became_append_only_refuses_a_delete_of_the_transactions_ow
     assert con.sql("FROM t").fetchall() == []
 
 
+def test_a_new_rule_applies_to_rows_that_a_transaction_added_and_deleted(con, other):
+    con.execute("BEGIN; INSERT INTO t VALUES (7, NULL); DELETE FROM t WHERE id IN (1, 7)")
+    other.execute("ALTER TABLE t ALTER n SET NOT NULL")
+    with pytest.raises(duckdb.TransactionException, match="changed the rules"):
+        con.execute("COMMIT")
+    assert_same_rows(con.sql("FROM t"), START)
+
+
 def test_an_idle_connection_follows_a_table_that_was_dropped_and_made_again(con, other, fmt):
     assert_same_rows(con.sql("FROM t"), START)
     other.execute(f"DROP TABLE t PURGE; CREATE TABLE t USING {fmt} AS SELECT 7 AS id, 70 AS n")

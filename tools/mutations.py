@@ -36,7 +36,7 @@ MUTATIONS = [
     _off("a removed file was changed", "conflicts.cpp", "draft_.removed.contains(path)"),
     Mutation("deletion vectors are merged", "conflicts.cpp", "      MoveDeletions(changes);\n", ""),
     _off("two changes of definition", "conflicts.cpp", "draft_.alters) return"),
-    _off("their new constraint", "conflicts.cpp", "!objection && draft_.AddsFiles()"),
+    _off("their new constraint", "conflicts.cpp", "!objection && draft_.has_added_rows"),
     _off("our new constraint", "transaction.cpp", "state_->base && NewRowRule"),
     _off("append-only", "metadata_changes.cpp", "after.append_only"),
     _off("identity values", "conflicts.cpp", "ours.contains(column)"),

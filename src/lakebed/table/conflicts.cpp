@@ -96,7 +96,7 @@ class Rebaser {
     if (SameDefinition(Before(), theirs)) return std::nullopt;
     if (draft_.alters) return "also changed the table's definition";
     Objection objection = BrokenLayout(Before(), theirs);
-    if (!objection && draft_.AddsFiles() && !draft_.only_moves_rows) objection = NewRowRule(Before(), theirs);
+    if (!objection && draft_.has_added_rows && !draft_.only_moves_rows) objection = NewRowRule(Before(), theirs);
     if (!objection && (draft_.TakesAway() || draft_.has_deleted_rows || !draft_.change_files.empty())) {
       objection = NewDeleteRule(Before().rules, theirs.rules);
     }

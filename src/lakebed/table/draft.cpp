@@ -24,6 +24,7 @@ bool Draft::TakesAway() const {
 }
 
 void Draft::Add(DataFile file) {
+  has_added_rows = true;
   const size_t position = added_.empty() ? 0 : added_.rbegin()->first + 1;
   if (!positions_.emplace(file.path, position).second) {
     throw Error(ErrorKind::kInvalidInput, "The transaction adds the file ", file.path, " twice");

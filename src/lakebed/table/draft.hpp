@@ -25,7 +25,8 @@ class Draft : public TableView {
   // As `base` lists them, by path.
   std::map<std::string, DataFile> removed;
   std::map<std::string, RowDeletion> deletions;
-  // Also when they were rows that the transaction itself had added, which leave no other trace.
+  // Rows that the transaction added and then deleted leave no other trace, but were subject to the table's rules.
+  bool has_added_rows = false;
   bool has_deleted_rows = false;
   FileSet change_files;
   // The added files hold the same rows as the removed ones.
