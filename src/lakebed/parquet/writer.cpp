@@ -104,7 +104,7 @@ void AddFieldIds(const std::string& name, const Field& field, duckdb::child_list
 // Keeps to version 1 encodings. Spark lacks one of the later ones, Iceberg before 1.11 lacks two, and DuckDB's delta
 // encoding of integers that lie far apart is unreadable to Arrow.
 void SetCopyOptions(const Schema& schema, const WriteOptions& options, bool remote, duckdb::CopyInfo& info) {
-  // Numbers read three times as fast from Snappy as from zstd, whose smaller files pay off over a network.
+  // Snappy is quicker to read than zstd, whose smaller files pay off over a network.
   const char* best_codec = remote ? "zstd" : "snappy";
   const std::string codec = options.compression.empty() ? best_codec : duckdb::StringUtil::Lower(options.compression);
   info.options["compression"] = {Value(codec)};
