@@ -58,8 +58,14 @@ def fmt(request):
 
 @pytest.fixture
 def warehouse(tmp_path):
-    """A warehouse that does not exist yet. Table `t` will lie in `warehouse / "default" / "t"`."""
+    """A warehouse that does not exist yet."""
     return tmp_path / "warehouse"
+
+
+@pytest.fixture
+def table(warehouse):
+    """The folder that table `t` will lie in."""
+    return warehouse / "default" / "t"
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from support.history import bag, commit, fetch
+from support.history import bag, commit
 from support.rows import rows_of
-from support.tables import using
+from support.tables import query, using
 
 FEED = "delta.enableChangeDataFeed"
 ON, OFF = (f"ALTER TABLE t SET TBLPROPERTIES ('{FEED}' = '{value}')" for value in ("true", "false"))
@@ -45,7 +45,7 @@ def replay(rows, changes):
 @pytest.mark.parametrize("name", TRANSACTIONS)
 def test_a_transactions_changes_lead_from_the_old_rows_to_the_new(con, mode, name):
     version, before = run_transaction(con, mode, name)
-    assert replay(before, fetch(con, f"FROM table_changes('t', {version})")) == bag(con, "FROM t")
+    assert replay(before, query(con, f"FROM table_changes('t', {version})")) == bag(con, "FROM t")
 
 
 @pytest.mark.parametrize("name", ["replace amid writes", "turn on midway"])

@@ -17,6 +17,7 @@ import duckdb
 import pytest
 
 from support.readers import read_with_peer
+from support.tables import files_under
 
 
 @pytest.fixture
@@ -176,11 +177,11 @@ def test_a_full_output_is_an_error(program, warehouse):
 )
 def test_a_mistake_is_named_and_commits_nothing(cli, query, warehouse, fmt, statement, message):
     query(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id, 'a' AS v")
-    files = {path for path in warehouse.rglob("*") if path.is_file() and "_lakebed" not in path.parts}
+    files = files_under(warehouse)
     result = cli("-c", statement)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
-    assert {path for path in warehouse.rglob("*") if path.is_file() and "_lakebed" not in path.parts} == files
+    assert files_under(warehouse) == files
 
 
 def test_history_diff_and_undo(cli, query, program, warehouse, fmt):

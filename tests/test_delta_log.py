@@ -13,6 +13,7 @@ import pytest
 
 from support.delta_log import DeltaLog, column, metadata, protocol, remove
 from support.rows import assert_same_rows
+from support.upkeep import ids
 
 # Rows 0 and 9, as a portable Roaring bitmap behind its magic number.
 ROWS_0_AND_9 = bytes.fromhex("d1d33964 0100000000000000 00000000 3a300000 01000000 0000 0100 10000000 0000 0900")
@@ -25,10 +26,6 @@ STAMPED = {"delta.enableInCommitTimestamps": "true"}
 @pytest.fixture
 def log(tmp_path):
     return DeltaLog(tmp_path / "table")
-
-
-def ids(con, table):
-    return [row[0] for row in con.sql(f"SELECT id FROM {table} ORDER BY id").fetchall()]
 
 
 def as_of(log, millis):

@@ -6,8 +6,9 @@ from datetime import timedelta
 import duckdb
 import pytest
 
-from support.history import commit, copy_on_write, fetch, newest, versions
+from support.history import commit, newest
 from support.rows import assert_same_rows
+from support.tables import query, using, versions
 
 AWKWARD_VALUES = {
     "DOUBLE": ["0.0", "'-0.0'", "'nan'", "'inf'"],
@@ -26,35 +27,34 @@ def data_files(warehouse):
 @pytest.mark.parametrize("kind", AWKWARD_VALUES)
 def test_values_that_look_alike_differ_and_copies_do_not(con, fmt, kind):
     values = [f"({value})::{kind}" for value in [*AWKWARD_VALUES[kind], "NULL"]]
-    con.execute(f"CREATE TABLE t (id INT, v {kind}) USING {fmt} {copy_on_write(fmt)}")
+    con.execute(f"CREATE TABLE t (id INT, v {kind}) {using(fmt, 'copy-on-write')}")
     loaded = commit(con, "INSERT INTO t VALUES " + ", ".join(f"({i}, {v}), (-1, {v})" for i, v in enumerate(values)))
-    rows = fetch(con, "FROM t")
+    rows = query(con, "FROM t")
     cases = " ".join(f"WHEN {i} THEN {values[i - 1]}" for i in range(len(values)))
     rotated = commit(con, f"UPDATE t SET v = CASE id {cases} END WHERE id >= 0")
     assert_same_rows(
-        fetch(con, f"FROM table_diff('t', {loaded}, {rotated})"),
-        fetch(
+        query(con, f"FROM table_diff('t', {loaded}, {rotated})"),
+        query(
             con,
             f"SELECT *, 'delete' FROM t VERSION AS OF {loaded} WHERE id >= 0 "
             "UNION ALL SELECT *, 'insert' FROM t WHERE id >= 0",
         ),
     )
-    assert fetch(con, f"SELECT count(*) FROM table_diff('t', {loaded}, {rotated})") == [(2 * len(values),)]
+    assert query(con, f"SELECT count(*) FROM table_diff('t', {loaded}, {rotated})") == [(2 * len(values),)]
     undone = commit(con, f"UNDO TABLE t VERSION {rotated}")
-    assert_same_rows(fetch(con, "FROM t"), rows)
+    assert_same_rows(query(con, "FROM t"), rows)
     con.execute(f"UNDO TABLE t VERSION {undone} KEY (id)")
-    assert fetch(con, f"FROM table_diff('t', {rotated})") == []
+    assert query(con, f"FROM table_diff('t', {rotated})") == []
 
 
 def test_variants_are_compared_by_value(con, fmt):
-    version = "'format-version' = '3', 'write.update.mode' = 'copy-on-write'" if fmt == "iceberg" else ""
-    properties = f"TBLPROPERTIES ({version})" if version else copy_on_write(fmt)
-    con.execute(f"CREATE TABLE t (id INT, v VARIANT) USING {fmt} {properties}")
+    version = {"format-version": 3} if fmt == "iceberg" else {}
+    con.execute(f"CREATE TABLE t (id INT, v VARIANT) {using(fmt, 'copy-on-write', **version)}")
     loaded = commit(con, "INSERT INTO t VALUES (1, {'a': [1, 2]}::VARIANT), (2, 1::VARIANT), (3, NULL)")
     changed = commit(con, "UPDATE t SET v = '1'::VARIANT WHERE id = 2")
-    assert_same_rows(fetch(con, f"FROM table_diff('t', {loaded})"), [(2, 1, "delete"), (2, "1", "insert")])
+    assert_same_rows(query(con, f"FROM table_diff('t', {loaded})"), [(2, 1, "delete"), (2, "1", "insert")])
     con.execute(f"UNDO TABLE t VERSION {changed}")
-    assert_same_rows(fetch(con, "FROM t"), [(1, {"a": [1, 2]}), (2, 1), (3, None)])
+    assert_same_rows(query(con, "FROM t"), [(1, {"a": [1, 2]}), (2, 1), (3, None)])
 
 
 def test_columns_are_followed_through_renames_drops_and_wider_types(con, fmt):
@@ -71,7 +71,7 @@ def test_columns_are_followed_through_renames_drops_and_wider_types(con, fmt):
     ]:
         con.execute(f"ALTER TABLE t {change}")
     copied = commit(con, "INSERT OVERWRITE t SELECT * FROM t")
-    assert fetch(con, f"FROM table_diff('t', {first}, {copied})") == []
+    assert query(con, f"FROM table_diff('t', {first}, {copied})") == []
     last = commit(con, "UPDATE t SET b = 5000000000 WHERE id = 1")
     nested = ({"z": 1, "y": None}, [{"x": 1, "y": None}], None)
     diff = con.sql(f"FROM table_diff('t', {last}, {first}, key => ['ID'])")
@@ -79,7 +79,7 @@ def test_columns_are_followed_through_renames_drops_and_wider_types(con, fmt):
     assert_same_rows(
         diff.fetchall(), [(1, 5000000000, *nested, "update_preimage"), (1, 10, *nested, "update_postimage")]
     )
-    assert fetch(con, "SELECT b, _change_type FROM row_history('t', 'id = 1')") == [
+    assert query(con, "SELECT b, _change_type FROM row_history('t', 'id = 1')") == [
         (10, "insert"),
         (10, "delete"),
         (5000000000, "insert"),
@@ -89,7 +89,7 @@ def test_columns_are_followed_through_renames_drops_and_wider_types(con, fmt):
 def test_a_replaced_table_is_compared_in_types_that_hold_both(con):
     con.execute("CREATE TABLE t USING delta PARTITIONED BY (v) AS SELECT 1 AS id, 'abc' AS v")
     con.execute("CREATE OR REPLACE TABLE t USING delta PARTITIONED BY (id) AS SELECT 7 AS v, 1 AS id")
-    assert_same_rows(fetch(con, "FROM table_diff('t', 0, 1)"), [("abc", 1, "delete"), ("7", 1, "insert")])
+    assert_same_rows(query(con, "FROM table_diff('t', 0, 1)"), [("abc", 1, "delete"), ("7", 1, "insert")])
 
 
 def test_columns_may_have_the_names_that_the_comparison_uses(con, fmt):
@@ -99,9 +99,9 @@ def test_columns_may_have_the_names_that_the_comparison_uses(con, fmt):
     loaded = commit(con, f"INSERT INTO t SELECT {columns} FROM range(100, 110) r(id)")
     changed = commit(con, "UPDATE t SET kind = 0 WHERE step = 103")
     con.execute("DELETE FROM t WHERE step = 105")
-    assert fetch(con, f"SELECT count(*) FROM table_changes('t', {loaded}, key => ['step'])") == [(13,)]
+    assert query(con, f"SELECT count(*) FROM table_changes('t', {loaded}, key => ['step'])") == [(13,)]
     con.execute(f"UNDO TABLE t VERSION {changed} KEY (step)")
-    assert fetch(con, f"SELECT step, _pos, _change_type FROM table_diff('t', {loaded})") == [(105, 111, "delete")]
+    assert query(con, f"SELECT step, _pos, _change_type FROM table_diff('t', {loaded})") == [(105, 111, "delete")]
 
 
 def test_files_that_both_versions_share_are_not_opened(con, fmt, warehouse):
@@ -112,10 +112,10 @@ def test_files_that_both_versions_share_are_not_opened(con, fmt, warehouse):
     con.execute("INSERT INTO t VALUES (5)")
     for path in untouched:
         path.unlink()
-    assert_same_rows(fetch(con, f"FROM table_diff('t', {loaded}, {changed})"), [(1500, "delete"), (2500, "insert")])
-    assert fetch(con, f"SELECT count(*) FROM table_changes('t', {changed})") == [(3,)]
+    assert_same_rows(query(con, f"FROM table_diff('t', {loaded}, {changed})"), [(1500, "delete"), (2500, "insert")])
+    assert query(con, f"SELECT count(*) FROM table_changes('t', {changed})") == [(3,)]
     con.execute(f"UNDO TABLE t VERSION {changed}")
-    assert fetch(con, f"FROM table_diff('t', {loaded})") == [(5, "insert")]
+    assert query(con, f"FROM table_diff('t', {loaded})") == [(5, "insert")]
 
 
 def test_many_commits_to_one_file_need_no_more_scans_than_a_few(con, fmt):
@@ -123,11 +123,11 @@ def test_many_commits_to_one_file_need_no_more_scans_than_a_few(con, fmt):
     made = [commit(con, f"DELETE FROM t WHERE id IN ({i}, {4999 - i})") for i in range(30)]
 
     def plan_size(last):
-        return len(fetch(con, f"EXPLAIN FROM table_changes('t', {made[0]}, {last})")[0][1].splitlines())
+        return len(query(con, f"EXPLAIN FROM table_changes('t', {made[0]}, {last})")[0][1].splitlines())
 
     assert plan_size(made[-1]) == plan_size(made[2])
     assert_same_rows(
-        fetch(con, f"SELECT id, _commit_version FROM table_changes('t', {made[0]})"),
+        query(con, f"SELECT id, _commit_version FROM table_changes('t', {made[0]})"),
         [(id, version) for i, version in enumerate(made) for id in (i, 4999 - i)],
     )
 
@@ -137,7 +137,7 @@ def test_a_large_comparison_spills(con, fmt, tmp_path):
     loaded = newest(con)
     con.execute("INSERT OVERWRITE t SELECT * FROM t WHERE id <> 7")
     con.execute(f"SET memory_limit = '100MB'; SET threads = 2; SET temp_directory = '{tmp_path / 'spill'}'")
-    assert fetch(con, f"SELECT id, _change_type FROM table_diff('t', {loaded})") == [(7, "delete")]
+    assert query(con, f"SELECT id, _change_type FROM table_diff('t', {loaded})") == [(7, "delete")]
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_row_history_tells_who_did_what_in_order(con, orders):
         ("z", "update_postimage", updated, "UPDATE"),
         ("z", "delete", deleted, "DELETE"),
     ]
-    assert (rows[-1][4], rows[-1][6]) == (fetch(con, "DESCRIBE HISTORY t")[0][1], "ada")
+    assert (rows[-1][4], rows[-1][6]) == (query(con, "DESCRIBE HISTORY t")[0][1], "ada")
 
 
 def test_row_history_leaves_out_commits_whose_files_were_cleaned_up(con, fmt, warehouse):
@@ -170,11 +170,11 @@ def test_row_history_leaves_out_commits_whose_files_were_cleaned_up(con, fmt, wa
     last = commit(con, "UPDATE t SET v = 'c' WHERE id = 1")
     for path in cleaned:
         os.remove(path)
-    assert fetch(con, "SELECT v, _commit_version FROM row_history('t', 'id = 1')") == [("b", last), ("c", last)]
+    assert query(con, "SELECT v, _commit_version FROM row_history('t', 'id = 1')") == [("b", last), ("c", last)]
 
 
 def test_versions_may_be_times_and_tables_may_be_paths(con, orders, warehouse, fmt):
-    times = {row[0]: row[1] for row in fetch(con, "DESCRIBE HISTORY t")}
+    times = {row[0]: row[1] for row in query(con, "DESCRIBE HISTORY t")}
     loaded, updated, deleted = orders
     expected = [(2, "b", "delete"), (2, "z", "insert")]
     path = warehouse / "default" / "t"
@@ -187,12 +187,12 @@ def test_versions_may_be_times_and_tables_may_be_paths(con, orders, warehouse, f
 
 
 def test_a_lazy_relation_and_a_prepared_statement_see_later_commits(con, orders):
-    query = f"SELECT count(*) FROM table_changes('t', {orders[1]})"
-    relation = con.sql(query)
-    con.execute(f"PREPARE changes AS {query}; CREATE TEMP VIEW recent AS {query}")
-    assert fetch(con, "EXECUTE changes") == [(4,)]
+    count = f"SELECT count(*) FROM table_changes('t', {orders[1]})"
+    relation = con.sql(count)
+    con.execute(f"PREPARE changes AS {count}; CREATE TEMP VIEW recent AS {count}")
+    assert query(con, "EXECUTE changes") == [(4,)]
     con.execute("INSERT INTO t VALUES (9, 'n')")
-    assert relation.fetchall() == fetch(con, "EXECUTE changes") == fetch(con, "FROM recent") == [(5,)]
+    assert relation.fetchall() == query(con, "EXECUTE changes") == query(con, "FROM recent") == [(5,)]
 
 
 def test_two_comparisons_in_one_query_stay_apart(con, orders):
@@ -201,7 +201,7 @@ def test_two_comparisons_in_one_query_stay_apart(con, orders):
         f"SELECT count(*), sum(id) FROM table_changes('t', {first}, {last})"
         for first, last in [(loaded, updated), (updated, deleted), (loaded, updated)]
     )
-    assert fetch(con, both) == [(5, 10), (4, 9), (5, 10)]
+    assert query(con, both) == [(5, 10), (4, 9), (5, 10)]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_two_comparisons_in_one_query_stay_apart(con, orders):
 )
 def test_a_bad_call_names_its_cause(con, orders, call, message):
     with pytest.raises(duckdb.Error, match=message):
-        fetch(con, "FROM " + call.format(*orders))
+        query(con, "FROM " + call.format(*orders))
     assert versions(con)[-3:] == list(orders)
 
 
@@ -229,7 +229,7 @@ def test_a_key_that_pairs_several_rows_is_refused(con, fmt):
     loaded = newest(con)
     con.execute("UPDATE t SET v = upper(v)")
     with pytest.raises(duckdb.Error, match="several changed rows have id = 1"):
-        fetch(con, f"FROM table_diff('t', {loaded}, key => ['id'])")
+        query(con, f"FROM table_diff('t', {loaded}, key => ['id'])")
 
 
 @pytest.mark.parametrize("feed", [False, True])
@@ -241,4 +241,4 @@ def test_a_row_that_two_source_rows_delete_is_one_change(con, fmt, feed):
         con.execute(f"{merge} THEN UPDATE SET v = s.v")
     con.execute(f"{merge} AND s.v = 'a' THEN UPDATE SET v = s.v")
     deleted = commit(con, f"{merge} THEN DELETE")
-    assert fetch(con, f"SELECT id, v, _change_type FROM table_changes('t', {deleted})") == [(1, "a", "delete")]
+    assert query(con, f"SELECT id, v, _change_type FROM table_changes('t', {deleted})") == [(1, "a", "delete")]

@@ -16,11 +16,6 @@ from support.upkeep import DAY, age, ids, one_row, parquet_files, plant, vacuum_
 NO_LOG = {"delta.logRetentionDuration": "interval 0 hours"}
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def days_ago(days):
     return int((time.time() - days * DAY) * 1000)
 

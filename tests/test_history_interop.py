@@ -5,8 +5,9 @@ from collections import Counter
 import duckdb
 import pytest
 
-from support.history import bag, commit, fetch, newest, versions
+from support.history import bag, commit, newest
 from support.rows import assert_same_rows
+from support.tables import query, versions
 
 SPARK_STATEMENTS = [
     "INSERT INTO {t} SELECT id, id % 2, 'a' FROM range(0, 12, 1, 1)",
@@ -49,15 +50,15 @@ def test_changes_equal_those_of_sparks_feed(con, spark, warehouse, properties):
     mistake = commit(con, "UPDATE t SET v = 'x' WHERE id = 7")
     con.execute(f"UNDO TABLE t VERSION {mistake}")
     expected = spark.read("delta", warehouse / "default" / "t", readChangeFeed="true", startingVersion=0)
-    assert_same_rows(fetch(con, "FROM table_changes('t', 0)"), expected)
+    assert_same_rows(query(con, "FROM table_changes('t', 0)"), expected)
 
 
 def test_changes_of_sparks_commits_need_no_feed_and_can_be_undone(con, fmt, spark, warehouse):
     properties = "'delta.enableDeletionVectors' = 'true'" if fmt == "delta" else "'write.delete.mode' = 'merge-on-read'"
     table = write_with_spark(spark, fmt, warehouse, properties)
     made = versions(con)
-    changes = fetch(con, f"FROM table_changes('t', {made[0]})")
-    row_counts = dict(fetch(con, "SELECT version, row_count FROM table_timeline('t')"))
+    changes = query(con, f"FROM table_changes('t', {made[0]})")
+    row_counts = dict(query(con, "SELECT version, row_count FROM table_timeline('t')"))
     rows = Counter()
     for version in made:
         for *row, kind, _, _ in (change for change in changes if change[4] == version):
@@ -92,16 +93,16 @@ def test_one_bad_delete_is_undone_and_forty_later_commits_stay(con, fmt, spark, 
     con.execute("INSERT INTO t REPLACE WHERE day = 3 VALUES (7, 3, 7, 'new')")
     con.execute("DELETE FROM sound WHERE day = 3; INSERT INTO sound VALUES (7, 3, 7, 'new')")
 
-    assert fetch(con, f"UNDO TABLE t VERSION {mistake}")[0][2] == 5000
+    assert query(con, f"UNDO TABLE t VERSION {mistake}")[0][2] == 5000
     assert bag(con, "FROM t") == bag(con, "FROM sound")
-    assert_same_rows(spark.read(fmt, warehouse / "default" / "t"), fetch(con, "FROM sound"))
+    assert_same_rows(spark.read(fmt, warehouse / "default" / "t"), query(con, "FROM sound"))
 
 
 @pytest.mark.parametrize("repair", ["UNDO TABLE t VERSION {mistake}", "RESTORE TABLE t TO VERSION AS OF {sound}"])
 def test_a_repaired_table_survives_icebergs_own_expiry(con, connect, spark, warehouse, repair):
     con.execute("CREATE TABLE t USING iceberg PARTITIONED BY (p) AS SELECT id, id % 2 AS p FROM range(10) r(id)")
     sound = commit(con, "DELETE FROM t WHERE id = 3")
-    expected = [*fetch(con, "FROM t"), (10, 0)]
+    expected = [*query(con, "FROM t"), (10, 0)]
     mistake = commit(con, "DELETE FROM t WHERE p = 1 OR id = 2")
     con.execute(repair.format(mistake=mistake, sound=sound))
     last = commit(con, "INSERT INTO t VALUES (10, 0)")
@@ -109,7 +110,7 @@ def test_a_repaired_table_survives_icebergs_own_expiry(con, connect, spark, ware
     spark.expire_with_java(path)
     fresh = connect()
     assert versions(fresh) == [last]
-    assert_same_rows(fetch(fresh, "FROM t"), expected)
+    assert_same_rows(query(fresh, "FROM t"), expected)
     assert_same_rows(spark.read("iceberg", path), expected)
 
 
@@ -119,4 +120,4 @@ def test_identifier_fields_are_the_default_key(con, spark, warehouse):
     con.execute("UPDATE t SET a = 2")
     mistake = newest(con)
     con.execute(f"UPDATE t SET b = 3; UNDO TABLE t VERSION {mistake}")
-    assert fetch(con, "FROM t") == [(1, 1, 3)]
+    assert query(con, "FROM t") == [(1, 1, 3)]

@@ -7,8 +7,9 @@ from collections import Counter
 import duckdb
 import pytest
 
-from support.history import bag, commit, copy_on_write, fetch, newest
+from support.history import bag, commit, newest
 from support.seeds import seeds
+from support.tables import query, using
 
 
 def literal(value):
@@ -20,9 +21,8 @@ class History:
 
     def __init__(self, con, fmt, seed, unique):
         self.con, self.random, self.unique = con, random.Random(seed), unique
-        layout = "PARTITIONED BY (p)" if seed % 3 == 0 else ""
-        mode = copy_on_write(fmt) if seed % 2 else ""
-        con.execute(f"CREATE TABLE t (id INT, p INT, a INT, b VARCHAR) USING {fmt} {layout} {mode}")
+        clauses = using(fmt, "copy-on-write" if seed % 2 else "merge-on-read", "p" if seed % 3 == 0 else None)
+        con.execute(f"CREATE TABLE t (id INT, p INT, a INT, b VARCHAR) {clauses}")
         self.states = {}  # By version, oldest first.
         self.merged_in = set()
         self.insert(12)
@@ -111,7 +111,7 @@ def test_a_diff_is_except_all_both_ways_and_changes_rebuild_every_version(con, f
         f"SELECT *, 'insert' FROM ({new} EXCEPT ALL {old}) UNION ALL SELECT *, 'delete' FROM ({old} EXCEPT ALL {new})",
     )
 
-    changes = fetch(con, f"SELECT * EXCLUDE (_commit_timestamp) FROM table_changes('t', {first})")
+    changes = query(con, f"SELECT * EXCLUDE (_commit_timestamp) FROM table_changes('t', {first})")
     for version, before, after in history.commits():
         expected = tagged(after - before, "insert") + tagged(before - after, "delete")
         assert Counter(row[:-1] for row in changes if row[-1] == version) == expected, version
@@ -121,7 +121,7 @@ def test_a_diff_is_except_all_both_ways_and_changes_rebuild_every_version(con, f
 def test_a_key_pairs_the_rows_of_each_commit(con, fmt, seed):
     history = random_history(con, fmt, seed, unique=True, steps=8)
     first = next(iter(history.states))
-    changes = fetch(con, f"SELECT * EXCLUDE (_commit_timestamp) FROM table_changes('t', {first}, key => ['id'])")
+    changes = query(con, f"SELECT * EXCLUDE (_commit_timestamp) FROM table_changes('t', {first}, key => ['id'])")
     for version, before, after in history.commits():
         assert Counter(row[:-1] for row in changes if row[-1] == version) == keyed_changes(before, after)
         diff = bag(con, f"FROM table_diff('t', {version}, {first}, key => ['id'])")
@@ -176,7 +176,7 @@ def check_undo(con, version, options, expected):
             with pytest.raises(duckdb.Error, match=expected):
                 con.execute(statement)
             return False
-        shown = fetch(con, f"{statement} DRY RUN")
+        shown = query(con, f"{statement} DRY RUN")
         assert Counter(row[:-1] for row in shown if row[-1] in ("insert", "update_postimage")) == expected - rows
         assert Counter(row[:-1] for row in shown if row[-1] in ("delete", "update_preimage")) == rows - expected
         con.execute(statement)

@@ -21,15 +21,7 @@ from support.iceberg import (
     with_field_ids,
 )
 from support.rows import assert_same_rows, rows_of
-
-
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
-def ids_in(con, source="t"):
-    return sorted(row[0] for row in con.sql(f"SELECT id FROM {source}").fetchall())
+from support.upkeep import ids
 
 
 def make_three_versions(con):
@@ -42,11 +34,11 @@ def test_a_time_picks_the_latest_entry_of_a_log_that_is_out_of_order(con, table)
     for entry, time in zip(metadata["snapshot-log"], [2000, 1000, 3000], strict=True):
         entry["timestamp-ms"] = time
     commit_metadata(table, metadata)
-    assert ids_in(con, "t TIMESTAMP AS OF epoch_ms(2500)") == [1]
-    assert ids_in(con, "t TIMESTAMP AS OF epoch_ms(1999)") == [1, 2]
-    assert ids_in(con, "t TIMESTAMP AS OF epoch_ms(3000)") == [1, 2, 3]
+    assert ids(con, "t TIMESTAMP AS OF epoch_ms(2500)") == [1]
+    assert ids(con, "t TIMESTAMP AS OF epoch_ms(1999)") == [1, 2]
+    assert ids(con, "t TIMESTAMP AS OF epoch_ms(3000)") == [1, 2, 3]
     with pytest.raises(duckdb.Error, match="from 1970-01-01 00:00:01"):
-        ids_in(con, "t TIMESTAMP AS OF epoch_ms(999)")
+        ids(con, "t TIMESTAMP AS OF epoch_ms(999)")
 
 
 @pytest.mark.parametrize("hint", [None, "", "1", "99", "garbage/..", "x" * 5000])
@@ -55,9 +47,9 @@ def test_the_newest_version_is_found_whatever_the_hint_says(con, connect, table,
     hint_path = table / "metadata" / "version-hint.text"
     hint_path.unlink() if hint is None else hint_path.write_text(hint)
     other = connect()
-    assert ids_in(other) == [1, 2, 3]
+    assert ids(other) == [1, 2, 3]
     other.execute("INSERT INTO t VALUES (4)")
-    assert ids_in(con) == [1, 2, 3, 4]
+    assert ids(con) == [1, 2, 3, 4]
     assert hint_path.read_text() == "4"
 
 
@@ -68,7 +60,7 @@ def test_compressed_metadata_is_read_and_committed_on(con, connect, table, name)
     plain.with_name(name).write_bytes(gzip.compress(plain.read_bytes()))
     plain.unlink()
     connect().execute("INSERT INTO t VALUES (4)")
-    assert ids_in(con) == [1, 2, 3, 4]
+    assert ids(con) == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard"])
@@ -76,15 +68,15 @@ def test_manifests_of_every_codec_are_read_and_rewritten(con, table, codec):
     con.execute("CREATE TABLE t (id BIGINT) USING iceberg")
     for number in (1, 2):
         add_file(table, with_field_ids(pa.table({"id": [number]}), {"id": 1}), codec=codec)
-    assert ids_in(con) == [1, 2]
+    assert ids(con) == [1, 2]
     con.execute("DELETE FROM t WHERE id = 1")
-    assert ids_in(con) == [2]
+    assert ids(con) == [2]
 
 
 def test_a_copied_table_reads_from_its_own_files_and_is_read_only(con, table, tmp_path):
     con.execute("CREATE TABLE t USING iceberg AS SELECT range AS id FROM range(10); DELETE FROM t WHERE id = 0")
     shutil.move(table, tmp_path / "moved")
-    assert ids_in(con, f"iceberg.`{tmp_path}/moved`") == list(range(1, 10))
+    assert ids(con, f"iceberg.`{tmp_path}/moved`") == list(range(1, 10))
     with pytest.raises(duckdb.Error, match="copied or moved from"):
         con.execute(f"INSERT INTO iceberg.`{tmp_path}/moved` VALUES (1)")
 
@@ -97,11 +89,11 @@ def test_a_table_that_a_catalog_named_needs_a_file_or_a_hint_and_is_read_only(co
         (folder / f"v{version}.metadata.json").rename(folder / f"0000{version}-abc.metadata.json")
     other = connect()
     with pytest.raises(duckdb.Error, match=r"(?s)00003-abc.metadata.json.*00002-abc.metadata.json"):
-        ids_in(other, f"iceberg.`{table}`")
+        ids(other, f"iceberg.`{table}`")
     by_file = f"iceberg.`{folder}/00002-abc.metadata.json`"
-    assert ids_in(other, by_file) == [1, 2]
+    assert ids(other, by_file) == [1, 2]
     (folder / "version-hint.text").write_text("00003-abc")
-    assert ids_in(other, f"iceberg.`{table}`") == [1, 2, 3]
+    assert ids(other, f"iceberg.`{table}`") == [1, 2, 3]
     for name in (by_file, f"iceberg.`{table}`"):
         with pytest.raises(duckdb.Error, match="read-only"):
             other.execute(f"DELETE FROM {name}")
@@ -120,10 +112,10 @@ def test_a_version_one_snapshot_may_name_its_manifests_itself(con, connect, tabl
         del metadata[key]
     commit_metadata(table, metadata)
     other = connect()
-    assert ids_in(other, "t WHERE id = 1") == [1]
+    assert ids(other, "t WHERE id = 1") == [1]
     other.execute("INSERT INTO t VALUES (2); ALTER TABLE t SET TBLPROPERTIES ('format-version' = 3)")
     other.execute("INSERT INTO t VALUES (3); DELETE FROM t WHERE id = 1")
-    assert ids_in(con) == [2, 3]
+    assert ids(con) == [2, 3]
     assert read_metadata(table)["table-uuid"]
 
 
@@ -143,10 +135,10 @@ def test_what_lakebed_lacks_is_refused_by_name(con, table):
     con.execute("CREATE TABLE t (id BIGINT) USING iceberg")
     add_file(table, pa.table({"id": [1]}), file_format=FileFormat.AVRO)
     with pytest.raises(duckdb.Error, match="AVRO"):
-        ids_in(con)
+        ids(con)
     commit_metadata(table, read_metadata(table) | {"format-version": 4})
     with pytest.raises(duckdb.Error, match="format version 4"):
-        ids_in(con)
+        ids(con)
 
 
 def test_names_that_differ_only_in_case_are_told_apart_and_forbid_writes(con, table):
@@ -164,7 +156,7 @@ def test_an_unknown_transform_prunes_nothing_and_forbids_writes(con, table):
     metadata = read_metadata(table)
     metadata["partition-specs"][0]["fields"][0]["transform"] = "zorder"
     commit_metadata(table, metadata)
-    assert ids_in(con, "t WHERE id IN (3, 4)") == [3, 4]
+    assert ids(con, "t WHERE id IN (3, 4)") == [3, 4]
     with pytest.raises(duckdb.Error, match="zorder"):
         con.execute("INSERT INTO t VALUES (1)")
 
@@ -173,7 +165,7 @@ def test_nearly_all_rows_can_be_deleted_by_equality(con, table):
     con.execute("CREATE TABLE t USING iceberg AS SELECT range AS id FROM range(50000)")
     kept = [0, 2047, 2048, 31000, 49999]
     add_equality_deletes(table, pa.table({"id": sorted(set(range(50000)) - set(kept))}), {"id": 1})
-    assert ids_in(con) == kept
+    assert ids(con) == kept
     assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (5,)
 
 
@@ -197,9 +189,9 @@ def test_an_equality_key_may_be_nested_promoted_or_dropped(con, table):
     add_equality_deletes(table, pa.table({"s": nested}), {"s": 3, "s.a": 4}, key=[4])
     con.execute("ALTER TABLE t ALTER COLUMN id TYPE BIGINT; ALTER TABLE t DROP COLUMN code")
     con.execute("ALTER TABLE t ADD COLUMN code STRING")
-    assert ids_in(con) == [4, 6]
+    assert ids(con) == [4, 6]
     con.execute("UPDATE t SET id = 40 WHERE id = 4")
-    assert ids_in(con) == [6, 40]
+    assert ids(con) == [6, 40]
 
 
 def test_equality_deletes_stay_in_their_partition_unless_their_spec_has_none(con, table):
@@ -219,16 +211,16 @@ def test_an_equality_delete_file_is_not_opened_for_data_outside_its_bounds(con, 
     add_equality_deletes(table, pa.table({"id": [100]}), {"id": 1}, **stats)
     (deletes,) = table.glob("*.parquet")
     deletes.rename(table / "away")
-    assert ids_in(con, "t WHERE id < 2") == [0, 1]
+    assert ids(con, "t WHERE id < 2") == [0, 1]
     (table / "away").rename(deletes)
-    assert ids_in(con, "t WHERE id > 50") == [101]
+    assert ids(con, "t WHERE id > 50") == [101]
 
 
 def test_an_equality_delete_file_without_its_key_column_is_an_error(con, table):
     con.execute("CREATE TABLE t USING iceberg AS SELECT 1::BIGINT AS id, NULL::BIGINT AS other")
     add_equality_deletes(table, pa.table({"id": [5]}), {"id": 1}, key=[2])
     with pytest.raises(duckdb.Error, match="lacks field 2"):
-        ids_in(con)
+        ids(con)
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -238,7 +230,7 @@ def test_a_position_file_for_several_data_files_outlives_new_deletes(con, table,
     add_position_deletes(table, [(path, position) for path in paths for position in (0, 0, 1)])
     assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (16,)
     con.execute(f"ALTER TABLE t SET TBLPROPERTIES ('format-version' = {version}); DELETE FROM t WHERE id = 2")
-    assert ids_in(con) == [*range(3, 10), *range(12, 20)]
+    assert ids(con) == [*range(3, 10), *range(12, 20)]
     assert con.execute("SELECT count(*) FROM t").fetchall()[0] == (15,)
 
 

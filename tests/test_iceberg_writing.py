@@ -11,11 +11,6 @@ from support.readers import open_with_pyiceberg, read_with_pyiceberg
 from support.rows import assert_same_rows, rows_of
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def column(con, query):
     return [row[0] for row in con.sql(query).fetchall()]
 
@@ -96,16 +91,6 @@ def test_files_from_before_an_upgrade_take_deletes(con, table, mode, version):
     assert_same_rows(con.sql("FROM t"), [(3,), (4,)])
     assert_same_rows(read_with_pyiceberg(table), [(3,), (4,)])
     assert column(con, "SELECT operation FROM (DESCRIBE HISTORY t)")[:3] == ["WRITE", "DELETE", "DELETE"]
-
-
-def test_an_overwrite_reaches_rows_of_an_earlier_partitioning(con):
-    con.execute(
-        """CREATE TABLE t (category STRING, region STRING, n INT) USING iceberg PARTITIONED BY (category);
-           INSERT INTO t VALUES ('A', 'us', 1), ('A', 'eu', 2);
-           ALTER TABLE t ADD PARTITION FIELD region;
-           INSERT OVERWRITE t PARTITION (category, region) VALUES ('A', 'us', 3)"""
-    )
-    assert_same_rows(con.sql("FROM t"), [("A", "eu", 2), ("A", "us", 3)])
 
 
 @pytest.mark.parametrize(("version", "file_format"), [(2, "PARQUET"), (3, "PUFFIN")])

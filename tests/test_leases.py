@@ -24,11 +24,6 @@ def create_large(con, fmt):
     return f"SELECT id FROM t VERSION AS OF {newest(con)}"
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def leases(table):
     return list((table / "_lakebed" / "leases").iterdir())
 

@@ -15,11 +15,6 @@ from support.tables import data_files, query, refused, using, versions
 from support.upkeep import ids, one_row
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def create(con, fmt, appends=3, **options):
     con.execute(f"CREATE TABLE t (id BIGINT, p BIGINT) {using(fmt, **options)}")
     for start in range(0, appends * 10, 10):

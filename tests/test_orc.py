@@ -8,9 +8,10 @@ import pytest
 from pyarrow import orc
 from pyiceberg.manifest import DataFileContent, FileFormat
 
-from support.history import commit, fetch, versions
+from support.history import commit
 from support.iceberg import add_file, read_metadata
 from support.rows import assert_same_rows
+from support.tables import query, versions
 
 AS_ORC = "USING iceberg TBLPROPERTIES ('write.format.default' = 'orc')"
 COLUMNS = {
@@ -38,11 +39,6 @@ COLUMNS = {
 }
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def fill_with_every_type(con, columns=COLUMNS, rows=5000):
     """Makes `t` in ORC and its twin `p` in Parquet."""
     choices = [
@@ -57,7 +53,7 @@ def fill_with_every_type(con, columns=COLUMNS, rows=5000):
 
 
 def formats(con):
-    return {row[0] for row in fetch(con, "SELECT file_format FROM t.files WHERE content = 0")}
+    return {row[0] for row in query(con, "SELECT file_format FROM t.files WHERE content = 0")}
 
 
 def test_every_type_gives_the_rows_and_statistics_of_parquet(con):
@@ -77,9 +73,9 @@ def test_every_type_gives_the_rows_and_statistics_of_parquet(con):
         "OPTIMIZE {}",
     ]:
         con.execute(f"{change.format('t')}; {change.format('p')}")
-        for query in queries:
-            assert_same_rows(con.sql(query.format("t")), con.sql(query.format("p")))
-    assert formats(con) == {"ORC"} and fetch(con, "VERIFY TABLE t") == []
+        for select in queries:
+            assert_same_rows(con.sql(select.format("t")), con.sql(select.format("p")))
+    assert formats(con) == {"ORC"} and query(con, "VERIFY TABLE t") == []
 
 
 @pytest.mark.interop
@@ -96,9 +92,9 @@ def test_spark_reads_filters_and_writes_every_type(con, spark, table):
         "day < DATE '1600-01-01'",
         "wall < '1901-01-01'",
     ]:
-        query = f"SELECT id FROM {{}} WHERE {condition}"
+        select = f"SELECT id FROM {{}} WHERE {condition}"
         twin = spark.table("iceberg", table.with_name("p"))
-        assert_same_rows(spark.sql(query.format(name)), spark.sql(query.format(twin)))
+        assert_same_rows(spark.sql(select.format(name)), spark.sql(select.format(twin)))
     spark.sql(f"INSERT INTO {name} SELECT * FROM {name}")
     assert_same_rows(con.sql("FROM t"), con.sql("FROM p UNION ALL FROM p"))
 
@@ -134,8 +130,8 @@ def test_spark_and_lakebed_take_turns_and_agree_at_every_version(con, spark, tab
     assert_same_rows(con.sql("SELECT id, s.b FROM t"), [(id, None) for id in ids])
     assert len(versions(con)) == 8
     for snapshot in versions(con):
-        query = f"SELECT * FROM {{}} VERSION AS OF {snapshot}"
-        assert_same_rows(con.sql(query.format("t")), spark.sql(query.format(name)))
+        select = f"SELECT * FROM {{}} VERSION AS OF {snapshot}"
+        assert_same_rows(con.sql(select.format("t")), spark.sql(select.format(name)))
 
 
 def test_one_thread_goes_from_file_to_file_of_both_kinds(con):
@@ -211,7 +207,7 @@ def test_a_damaged_file_is_named(con, table, damage, codec):
     path.unlink() if damage == "missing" else path.write_bytes(damaged[damage])
     with pytest.raises(duckdb.IOException, match=f"{path.name} is missing or damaged"):
         con.execute("FROM t").fetchall()
-    assert [problem[1] for problem in fetch(con, "VERIFY TABLE t")] == [str(path)]
+    assert [problem[1] for problem in query(con, "VERIFY TABLE t")] == [str(path)]
 
 
 @pytest.mark.interop

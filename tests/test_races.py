@@ -16,16 +16,13 @@ from support import workloads
 from support.processes import TIMEOUT, Child, race
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.tables import files_in
 
 KILLS_PER_BANK = 20
 
 
 def rounds(name, quick, full):
     return pytest.mark.parametrize(name, [quick, pytest.param(full, marks=pytest.mark.slow)])
-
-
-def files_in(folder):
-    return {path for path in folder.rglob("*") if path.is_file()}
 
 
 @rounds("each", 10, 200)

@@ -1,7 +1,5 @@
 """RESTORE, the rollback procedures, branches and tags, and the times that pick a version."""
 
-import json
-import os
 import shutil
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,17 +7,15 @@ from datetime import UTC, datetime, timedelta
 import duckdb
 import pytest
 
-from support.history import commit, fetch, newest
+from support.history import commit, newest
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
-
-
-def ids(con, source="t"):
-    return [row[0] for row in fetch(con, f"SELECT id FROM {source} ORDER BY id")]
+from support.tables import query
+from support.upkeep import ids
 
 
 def time_of(con, version):
-    return next(row[1] for row in fetch(con, "DESCRIBE HISTORY t") if row[0] == version)
+    return next(row[1] for row in query(con, "DESCRIBE HISTORY t") if row[0] == version)
 
 
 def load_three(con, fmt):
@@ -49,10 +45,10 @@ def test_restore_brings_back_rows_that_were_marked_as_deleted(con, fmt, warehous
     }
     assert set(warehouse.rglob("*.parquet")) == files
     assert_same_rows(read_with_peer(fmt, warehouse / "default" / "t"), [(id,) for id in range(10)])
-    restore, _, operation, parameters, *_ = fetch(con, "DESCRIBE HISTORY t")[0]
+    restore, _, operation, parameters, *_ = query(con, "DESCRIBE HISTORY t")[0]
     assert (operation, parameters["version"]) == ("RESTORE", str(loaded))
     assert_same_rows(
-        fetch(con, f"SELECT id, _change_type FROM table_changes('t', {restore})"), [(3, "insert"), (7, "insert")]
+        query(con, f"SELECT id, _change_type FROM table_changes('t', {restore})"), [(3, "insert"), (7, "insert")]
     )
     con.execute(f"RESTORE TABLE t TO VERSION AS OF {deleted}")
     assert len(ids(con)) == 8
@@ -65,7 +61,7 @@ def test_restore_brings_back_the_schema_and_the_constraints(con, fmt):
     con.execute(f"ALTER TABLE t {rule}; INSERT INTO t VALUES (2, 2); RESTORE TABLE t TO VERSION AS OF {loaded}")
     con.execute("INSERT INTO t VALUES (-1), (NULL)")
     assert con.sql("FROM t").columns == ["a"]
-    assert_same_rows(fetch(con, "FROM t"), [(1,), (-1,), (None,)])
+    assert_same_rows(query(con, "FROM t"), [(1,), (-1,), (None,)])
 
 
 def test_restore_by_time(con, fmt):
@@ -106,7 +102,7 @@ def test_restore_is_refused_when_a_file_is_gone(con, fmt, warehouse):
 def test_a_rollback_procedure_returns_the_table_to_a_version(con, fmt, call):
     _, second, third = load_three(con, fmt)
     just_after = (time_of(con, second) + timedelta(milliseconds=1)).replace(tzinfo=None)
-    result = fetch(con, "CALL " + call.format(version=second, time=just_after))
+    result = query(con, "CALL " + call.format(version=second, time=just_after))
     assert result == [(third, second if fmt == "iceberg" else third + 1)]
     assert ids(con) == [1, 2]
     with pytest.raises(duckdb.Error, match="already undone"):
@@ -119,7 +115,7 @@ def test_a_rollback_is_logged_at_its_own_time_and_can_be_taken_back(con):
     before = datetime.now(UTC)
     time.sleep(0.003)
     con.execute(f"CALL lake.system.rollback_to_snapshot('default.t', {first})")
-    log = fetch(con, "SELECT snapshot_id, made_current_at FROM t.history ORDER BY made_current_at")
+    log = query(con, "SELECT snapshot_id, made_current_at FROM t.history ORDER BY made_current_at")
     assert [entry[0] for entry in log] == [first, second, third, first]
     assert log[-1][1] > before
     assert ids(con, f"t TIMESTAMP AS OF '{before}'") == [1, 2, 3]
@@ -136,7 +132,7 @@ def test_changes_across_a_rollback_rebuild_the_table(con, fmt):
     con.execute(f"CALL lake.system.rollback_to_snapshot('default.t', {first}); INSERT INTO t VALUES (4)")
     net = "sum(if(_change_type = 'insert', 1, -1))"
     rebuilt = f"SELECT id, {net} FROM table_changes('t', {first}) GROUP BY id HAVING {net} <> 0"
-    assert_same_rows(fetch(con, rebuilt), [(1, 1), (4, 1)])
+    assert_same_rows(query(con, rebuilt), [(1, 1), (4, 1)])
 
 
 def test_work_on_a_branch_reaches_main_by_fast_forward(con, warehouse):
@@ -144,18 +140,18 @@ def test_work_on_a_branch_reaches_main_by_fast_forward(con, warehouse):
     con.execute(f"ALTER TABLE t CREATE TAG start AS OF VERSION {first}; ALTER TABLE t CREATE BRANCH audit")
     con.execute("INSERT INTO t.branch_audit VALUES (4)")
     mistake = commit(con, "DELETE FROM t.branch_audit WHERE id = 1", "t.branch_audit")
-    ((head, *_),) = fetch(con, f"UNDO TABLE t.branch_audit VERSION {mistake}")
+    ((head, *_),) = query(con, f"UNDO TABLE t.branch_audit VERSION {mistake}")
     assert (ids(con), ids(con, "t VERSION AS OF 'start'")) == ([1, 2, 3], [1])
-    assert fetch(con, "FROM table_diff('t', 'main', 'audit')") == [(4, "insert")]
+    assert query(con, "FROM table_diff('t', 'main', 'audit')") == [(4, "insert")]
     with pytest.raises(duckdb.Error, match="not in the history"):
         con.execute(f"UNDO TABLE t VERSION {mistake}")
-    assert fetch(con, "CALL lake.system.fast_forward('default.t', 'main', 'audit')") == [("main", third, head)]
+    assert query(con, "CALL lake.system.fast_forward('default.t', 'main', 'audit')") == [("main", third, head)]
     assert_same_rows(read_with_peer("iceberg", warehouse / "default" / "t"), [(1,), (2,), (3,), (4,)])
 
     con.execute("CALL lake.system.set_current_snapshot(table => 'default.t', ref => 'start')")
     assert ids(con) == [1]
     con.execute("ALTER TABLE t DROP BRANCH audit; ALTER TABLE t DROP TAG start")
-    assert fetch(con, "SELECT name FROM t.refs") == [("main",)]
+    assert query(con, "SELECT name FROM t.refs") == [("main",)]
 
 
 def test_refs_are_created_replaced_and_dropped_only_as_asked(con):
@@ -166,9 +162,9 @@ def test_refs_are_created_replaced_and_dropped_only_as_asked(con):
             con.execute(f"ALTER TABLE t {statement}")
     con.execute("ALTER TABLE t CREATE TAG IF NOT EXISTS x; ALTER TABLE t DROP TAG IF EXISTS y")
     tag = "SELECT snapshot_id, max_reference_age_in_ms FROM t.refs WHERE name = 'x'"
-    assert fetch(con, tag) == [(first, 2 * 86_400_000)]
+    assert query(con, tag) == [(first, 2 * 86_400_000)]
     con.execute("ALTER TABLE t CREATE OR REPLACE TAG x")
-    assert fetch(con, tag)[0][0] == third
+    assert query(con, tag)[0][0] == third
 
 
 def test_delta_has_no_branches(con):
@@ -183,27 +179,3 @@ def test_a_copied_table_gives_the_same_answers_for_each_time(con, fmt, warehouse
     copy = shutil.copytree(warehouse / "default" / "t", tmp_path / "copy", copy_function=shutil.copy)
     for count, moment in enumerate(times, start=1):
         assert len(ids(con, f"{fmt}.`{copy}` TIMESTAMP AS OF '{moment}'")) == count
-
-
-def test_a_commit_is_dated_by_its_own_timestamp_and_not_its_file(con, connect, warehouse):
-    con.execute("CREATE TABLE t USING delta AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
-    for version, millis in enumerate([1000, 2000]):
-        path = warehouse / "default" / "t" / "_delta_log" / f"{version:020}.json"
-        actions = [json.loads(line) for line in path.read_text().splitlines()]
-        actions[0]["commitInfo"]["inCommitTimestamp"] = millis
-        path.write_text("".join(json.dumps(action) + "\n" for action in actions))
-        os.utime(path, (9, 9))
-    assert ids(connect(), "t TIMESTAMP AS OF epoch_ms(1500)") == [1]
-
-
-def test_a_time_picks_the_latest_entry_of_a_snapshot_log_that_is_out_of_order(con, connect, warehouse):
-    made = load_three(con, "iceberg")
-    folder = warehouse / "default" / "t" / "metadata"
-    path = folder / f"v{(folder / 'version-hint.text').read_text().strip()}.metadata.json"
-    metadata = json.loads(path.read_text())
-    metadata["snapshot-log"] = [
-        {"timestamp-ms": millis, "snapshot-id": version}
-        for millis, version in zip([2000, 1000, 3000], made, strict=True)
-    ]
-    path.write_text(json.dumps(metadata))
-    assert ids(connect(), "t TIMESTAMP AS OF epoch_ms(2500)") == [1]

@@ -1,11 +1,5 @@
 """Tables on an object store: MinIO, also behind a proxy that makes trouble."""
 
-import random
-import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-
 import duckdb
 import pyarrow as pa
 import pytest
@@ -56,43 +50,6 @@ def test_plain_files_are_read_and_written(con, bucket):
         for part in range(2):
             con.execute(f"COPY (SELECT {part} AS id) TO '{bucket}/files/{part}.{kind}'")
         assert_same_rows(con.sql(f"FROM read_{kind}('{bucket}/files/*.{kind}')"), [(0,), (1,)])
-
-
-@pytest.mark.parametrize("each", [20, pytest.param(500, marks=pytest.mark.slow)])
-def test_each_commit_lands_once_through_a_bad_network(connect, bucket, s3_proxy, fmt, each):
-    chance, injected = random.Random(7), Counter()
-    faults = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
-    # Each fault meets a commit, however the writers interleave.
-    unused = list(faults)
-
-    def make_trouble(request):
-        fault = chance.choice(faults) if chance.random() < (0.2 if is_commit(request) else 0.02) else None
-        if is_commit(request) and injected.total() % 2:
-            with suppress(IndexError):
-                fault = unused.pop()
-        injected[fault] += is_commit(request)
-        if fault in ("reset", "busy"):
-            return Reply.s3_error(503, "SlowDown") if fault == "busy" else None
-        time.sleep(0.02 if fault == "delay" else 0)
-        reply = request.forward()
-        reply.cut_short = fault == "cut short"
-        if fault == "send twice":
-            return request.forward()
-        return {"lose reply": None, "busy after": Reply.s3_error(503, "SlowDown")}.get(fault, reply)
-
-    writers = 2
-    connections = [connect(f"{bucket}/wh") for _ in range(writers)]
-    connections[0].execute(f"CREATE TABLE t (n INT) USING {fmt}")
-    s3_proxy.rule = make_trouble
-
-    def write(writer):
-        for n in range(writer, writers * each, writers):
-            connections[writer].execute(f"INSERT INTO t VALUES ({n})")
-
-    with ThreadPoolExecutor(writers) as pool:
-        list(pool.map(write, range(writers)))
-    assert len(+injected) == 8
-    assert_same_rows(connect(f"{bucket}/wh").sql("FROM t"), [(n,) for n in range(writers * each)])
 
 
 def test_a_commit_that_meets_a_conflicting_request_is_sent_again(connect, bucket, s3_proxy, fmt):

@@ -1,14 +1,12 @@
 """What holds on every remote store."""
 
 import os
-import random
 import subprocess
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.proxy import Reply
+from support.proxy import BadNetwork, Reply
 from support.rows import assert_same_rows
 
 
@@ -65,40 +63,37 @@ def test_tables_are_listed_dropped_and_brought_back(connect, remote_folder, fmt)
     assert_same_rows(con.sql("SELECT schema_name FROM duckdb_schemas() WHERE schema_name = 's'"), [])
 
 
-COMMIT_MARKS = {"oss": "x-oss-forbid-overwrite", "gcs": "ifGenerationMatch=0", "hdfs": "renameoptions=NONE"}
+COMMIT_MARKS = {
+    "s3": "if-none-match",
+    "oss": "x-oss-forbid-overwrite",
+    "gcs": "ifGenerationMatch=0",
+    "hdfs": "renameoptions=NONE",
+}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("store", COMMIT_MARKS)
-def test_each_commit_lands_once_through_a_bad_network(connect, request, store, fmt):
-    proxy = request.getfixturevalue(store)
-    serve, chance, injected = proxy.rule, random.Random(7), Counter()
-
-    def make_trouble(request):
-        is_commit = COMMIT_MARKS[store] in f"{request.path} {request.headers}"
-        faults = ["reset", "lose reply", "cut short", "busy", "busy after", "send twice"]
-        fault = chance.choice(faults) if chance.random() < (0.4 if is_commit else 0.02) else None
-        injected[fault] += is_commit
-        if fault in ("reset", "busy"):
-            return Reply(503) if fault == "busy" else None
-        reply = serve(request)
-        reply.cut_short = fault == "cut short"
-        return (
-            serve(request)
-            if fault == "send twice"
-            else {"lose reply": None, "busy after": Reply(503)}.get(fault, reply)
-        )
-
-    writers, each = 2, 40
+@pytest.mark.parametrize(
+    ("store", "each"),
+    [
+        pytest.param("s3", 20, marks=pytest.mark.interop),
+        *(pytest.param(store, 500 if store == "s3" else 40, marks=pytest.mark.slow) for store in COMMIT_MARKS),
+    ],
+)
+def test_each_commit_lands_once_through_a_bad_network(connect, request, store, fmt, each):
+    proxy = request.getfixturevalue("s3_proxy" if store == "s3" else store)
+    writers = 2
     connections = [connect(proxy.folder) for _ in range(writers)]
     connections[0].execute(f"CREATE TABLE t (n INT) USING {fmt}")
-    proxy.rule = make_trouble
+
+    def is_commit(sent):
+        return COMMIT_MARKS[store] in f"{sent.path} {sent.headers}" and ".json" in sent.path
 
     def write(writer):
         for n in range(writer, writers * each, writers):
             connections[writer].execute(f"INSERT INTO t VALUES ({n})")
 
+    busy = Reply.s3_error(503, "SlowDown") if store in ("s3", "oss") else Reply(503)
+    proxy.rule = network = BadNetwork(proxy.rule, is_commit, busy)
     with ThreadPoolExecutor(writers) as pool:
         list(pool.map(write, range(writers)))
-    assert len(+injected) == 7
+    assert network.unused == []
     assert_same_rows(connect(proxy.folder).sql("FROM t"), [(n,) for n in range(writers * each)])

@@ -5,17 +5,17 @@ import json
 import deltalake
 import pyarrow as pa
 
-from support.history import commit, fetch
-from support.tables import using
+from support.history import commit
+from support.tables import query, using
 
 EFFECTS = "SELECT operation, rows_inserted, rows_updated, rows_deleted, row_count FROM table_timeline('t')"
 
 
 def assert_counts_are_true(con, table="t"):
-    counts = fetch(con, f"SELECT version, row_count FROM table_timeline('{table}')")
+    counts = query(con, f"SELECT version, row_count FROM table_timeline('{table}')")
     assert counts
     for version, rows in counts:
-        assert [(rows,)] == fetch(con, f"SELECT count(*) FROM {table} VERSION AS OF {version}")
+        assert [(rows,)] == query(con, f"SELECT count(*) FROM {table} VERSION AS OF {version}")
 
 
 def test_the_timeline_counts_the_rows_of_every_kind_of_commit(con, fmt, mode):
@@ -32,7 +32,7 @@ def test_the_timeline_counts_the_rows_of_every_kind_of_commit(con, fmt, mode):
         BEGIN; DELETE FROM t WHERE id < 5; INSERT INTO t VALUES (300, 0); COMMIT;
         TRUNCATE t;
         RESTORE TABLE t TO VERSION AS OF {loaded}""")
-    effects = fetch(con, EFFECTS)[::-1]
+    effects = query(con, EFFECTS)[::-1]
     assert effects[:7] + effects[8:] == [
         ("CREATE TABLE AS SELECT", 100, 0, 0, 100),
         ("DELETE", 0, 0, 30, 70),
@@ -45,8 +45,8 @@ def test_the_timeline_counts_the_rows_of_every_kind_of_commit(con, fmt, mode):
         ("RESTORE", 100, 0, 0, 100),
     ]
     assert_counts_are_true(con)
-    assert fetch(con, EFFECTS.replace("'t'", "'t', 2")) == effects[:-3:-1]
-    (parameters,) = fetch(con, f"SELECT parameters FROM table_timeline('t') WHERE version = {deleted}")[0]
+    assert query(con, EFFECTS.replace("'t'", "'t', 2")) == effects[:-3:-1]
+    (parameters,) = query(con, f"SELECT parameters FROM table_timeline('t') WHERE version = {deleted}")[0]
     assert "id < 30" in json.loads(parameters)["predicate"]
 
 
@@ -56,14 +56,14 @@ def test_the_timeline_counts_what_another_engine_wrote(con, warehouse):
     deltalake.write_deltalake(path, pa.table({"id": range(10, 15)}), mode="append")
     deltalake.DeltaTable(path).delete("id < 3")
     deltalake.write_deltalake(path, pa.table({"id": [1, 2]}), mode="overwrite")
-    assert [row[1:] for row in fetch(con, EFFECTS)] == [(0, 2, 10, 2), (0, 0, 3, 12), (5, 0, 0, 15), (10, 0, 0, 10)]
+    assert [row[1:] for row in query(con, EFFECTS)] == [(0, 2, 10, 2), (0, 0, 3, 12), (5, 0, 0, 15), (10, 0, 0, 10)]
 
 
 def test_the_timeline_outlives_a_clean_up(con, fmt):
     con.execute(f"""
         CREATE TABLE t USING {fmt} AS FROM range(10) r(id); DELETE FROM t WHERE id < 4;
         INSERT OVERWRITE t VALUES (1), (2); VACUUM t RETAIN 0 HOURS FORCE""")
-    newest, *older = fetch(con, EFFECTS)
+    newest, *older = query(con, EFFECTS)
     assert newest == ("WRITE", None, None, None, 2)
     assert older == ([("DELETE", 0, 0, 4, 6), ("CREATE TABLE AS SELECT", 10, 0, 0, 10)] if fmt == "delta" else [])
 
@@ -73,7 +73,7 @@ def test_the_timeline_marks_what_a_rollback_abandoned(con):
     mistake = commit(con, "DELETE FROM t WHERE id < 4")
     con.execute(f"CALL lake.system.rollback_to_snapshot('default.t', {first})")
     last = commit(con, "INSERT INTO t VALUES (10)")
-    assert fetch(con, "SELECT version, previous_version, is_rolled_back, row_count FROM table_timeline('t')") == [
+    assert query(con, "SELECT version, previous_version, is_rolled_back, row_count FROM table_timeline('t')") == [
         (last, first, False, 11),
         (mistake, first, True, 6),
         (first, None, False, 10),
@@ -85,10 +85,10 @@ def test_schema_diff_follows_a_renamed_column(con, fmt):
     con.execute("""
         ALTER TABLE t RENAME old TO renamed; ALTER TABLE t ALTER narrow TYPE BIGINT;
         ALTER TABLE t DROP gone; ALTER TABLE t ADD COLUMN gone VARCHAR""")
-    assert fetch(con, f"FROM schema_diff('t', {first})") == [
+    assert query(con, f"FROM schema_diff('t', {first})") == [
         ("old", "INTEGER", "renamed", "INTEGER"),
         ("narrow", "INTEGER", "narrow", "BIGINT"),
         (None, None, "gone", "VARCHAR"),
         ("gone", "INTEGER", None, None),
     ]
-    assert fetch(con, f"FROM schema_diff('t', {first}, {first})") == []
+    assert query(con, f"FROM schema_diff('t', {first}, {first})") == []

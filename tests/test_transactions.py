@@ -7,6 +7,7 @@ import pytest
 
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.tables import files_in
 
 START = [(1, 10), (2, 20), (3, 30)]
 
@@ -27,10 +28,6 @@ def other(connect, table):
 
 def history(con):
     return con.sql("SELECT version, operation, numOutputRows FROM (DESCRIBE HISTORY t)").fetchall()
-
-
-def files_in(folder):
-    return {path for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_transaction_reads_its_own_writes_and_publishes_them_as_one_commit(con, other, fmt, table):

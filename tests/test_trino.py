@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.history import commit, fetch, versions
+from support.history import commit
 from support.rows import assert_same_rows
 from support.servers import unique_name
+from support.tables import query, versions
 from support.trino import TrinoError, trino_server
 
 pytestmark = pytest.mark.slow
@@ -108,13 +109,13 @@ def test_trino_travels_in_time_and_lists_snapshots(con, trino, schema, files):
         con, trino, f"{table} FOR TIMESTAMP AS OF CAST('{moment} UTC' AS TIMESTAMP WITH TIME ZONE)", [1, 2, 3, 4]
     )
     snapshots = f'SELECT snapshot_id, parent_id, operation FROM iceberg.{schema}."t$snapshots"'
-    assert_same_rows(trino.sql(snapshots), fetch(con, snapshots))
+    assert_same_rows(trino.sql(snapshots), query(con, snapshots))
 
 
 def test_trino_lists_our_delta_history_but_cannot_travel_in_it(con, trino, schema):
     table = create_in_lakebed(con, trino, schema, "delta")
     history = f'SELECT version, operation FROM delta.{schema}."t$history"'
-    assert_same_rows(trino.sql(history), fetch(con, f"SELECT version, operation FROM (DESCRIBE HISTORY {table})"))
+    assert_same_rows(trino.sql(history), query(con, f"SELECT version, operation FROM (DESCRIBE HISTORY {table})"))
     with pytest.raises(TrinoError, match="does not support versioned tables"):
         trino.sql(f"SELECT * FROM {table} FOR VERSION AS OF 1")
 

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from support.history import commit, fetch, newest
+from support.history import commit, newest
+from support.tables import query
 
 pytestmark = pytest.mark.interop
 
@@ -35,10 +36,10 @@ def cells(page):
 def test_from_the_table_list_to_the_repair_of_the_demo(cli, warehouse, con, ui, page, expect):
     assert cli("demo", "-w", str(warehouse)).returncode == 0
     for table in ["sales_delta", "sales_iceberg"]:
-        ((version, deleted),) = fetch(
+        ((version, deleted),) = query(
             con, f"SELECT version, numOutputRows FROM (DESCRIBE HISTORY {table}) WHERE userName = 'clean-up'"
         )
-        ((rows,),) = fetch(con, f"SELECT count(*) FROM {table}")
+        ((rows,),) = query(con, f"SELECT count(*) FROM {table}")
         page.goto(ui.address)
         page.get_by_role("link", name=table).click()
         page.get_by_role("link", name=f"DELETE by clean-up removed {deleted:,} rows").click()
@@ -50,7 +51,7 @@ def test_from_the_table_list_to_the_repair_of_the_demo(cli, warehouse, con, ui, 
         statement = copied(page, expect)
         assert statement == f"UNDO TABLE {table} VERSION {version};"
         con.execute(statement)
-        assert fetch(con, f"SELECT count(*) FROM {table}") == [(rows + deleted,)]
+        assert query(con, f"SELECT count(*) FROM {table}") == [(rows + deleted,)]
         page.reload()
         expect(page.get_by_role("alert")).to_contain_text("already undone")
 
@@ -96,7 +97,7 @@ def test_markup_in_names_and_values_is_text(con, fmt, ui, page, expect, program)
     page.get_by_role("link", name="Undo this commit").click()
     expect(page.locator(".statement")).to_contain_text(table)
     subprocess.run(["sh", "-c", f"{program.parent}/{copied(page, expect, 'Copy command')}"], check=True)
-    assert fetch(con, f"FROM {table}") == [(MARKUP,)]
+    assert query(con, f"FROM {table}") == [(MARKUP,)]
     page.goto(f"{ui.address}#/default/{quote(MARKUP)}x/history")
     check("[role=alert]")
 
@@ -114,14 +115,14 @@ def test_a_conflict_is_shown_and_resolved(con, fmt, ui, page, expect):
     expect(page.locator(".notice")).to_contain_text("Keep later changes")
     page.get_by_role("link", name="Keep later changes").click()
     con.execute(copied(page, expect))
-    assert fetch(con, "FROM t ORDER BY id") == [(1, 10), (2, 20), (3, 33)]
+    assert query(con, "FROM t ORDER BY id") == [(1, 10), (2, 20), (3, 33)]
 
     con.execute("ALTER TABLE t RENAME n TO m; INSERT INTO t VALUES (4, 40)")
     page.goto(f"{ui.address}#/default/t/restore?version={first}")
     expect(page.get_by_role("heading", name=re.compile("drops the work of [45] later commits"))).to_be_visible()
     expect(page.get_by_role("row", name="renamed")).to_contain_text("m → n")
     con.execute(copied(page, expect))
-    assert fetch(con, "SELECT n FROM t ORDER BY id") == [(10,), (20,), (30,)]
+    assert query(con, "SELECT n FROM t ORDER BY id") == [(10,), (20,), (30,)]
 
 
 def test_the_keyboard_pages_through_every_changed_row_once(con, ui, page, expect):
@@ -177,7 +178,7 @@ def test_filters_branches_and_rollbacks(con, ui, page, expect):
     page.get_by_role("link", name="Undo this commit").click()
     head = newest(con)
     con.execute(copied(page, expect))
-    assert fetch(con, "SELECT min(id) FROM t.branch_audit") == [(0,)]
+    assert query(con, "SELECT min(id) FROM t.branch_audit") == [(0,)]
     assert newest(con) == head
 
 
@@ -208,5 +209,5 @@ def test_time_travel_compare_and_storage(con, fmt, ui, page, expect):
     page.get_by_role("link", name="Storage").click()
     page.get_by_role("link", name="No history").click()
     expect(page.locator(".notice")).to_contain_text("gives up 1 version")
-    assert fetch(con, copied(page, expect))[0][0] > 0
-    assert fetch(con, "FROM t ORDER BY id") == [(2,), (7,)]
+    assert query(con, copied(page, expect))[0][0] > 0
+    assert query(con, "FROM t ORDER BY id") == [(2,), (7,)]

@@ -6,9 +6,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from support.history import commit, fetch, newest
+from support.history import commit, newest
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.tables import query
 
 ROWS = [(1, "a", 10), (2, "b", 20), (3, "c", 30)]
 
@@ -20,11 +21,11 @@ def loaded(con, fmt):
 
 
 def assert_table(con, rows):
-    assert_same_rows(fetch(con, "FROM t"), rows)
+    assert_same_rows(query(con, "FROM t"), rows)
 
 
 def assert_refused(con, statement, message):
-    rows, version = fetch(con, "FROM t"), newest(con)
+    rows, version = query(con, "FROM t"), newest(con)
     with pytest.raises(duckdb.Error, match=message):
         con.execute(statement)
     assert newest(con) == version
@@ -34,8 +35,8 @@ def assert_refused(con, statement, message):
 def test_undo_is_one_commit_that_names_the_version_and_can_be_undone(con, fmt, loaded, warehouse):
     mistake = commit(con, "DELETE FROM t WHERE id < 3")
     con.execute("INSERT INTO t VALUES (4, 'd', 40)")
-    result = fetch(con, f"UNDO TABLE t VERSION {mistake}")
-    undo, _, operation, parameters, changed_rows, *_ = fetch(con, "DESCRIBE HISTORY t")[0]
+    result = query(con, f"UNDO TABLE t VERSION {mistake}")
+    undo, _, operation, parameters, changed_rows, *_ = query(con, "DESCRIBE HISTORY t")[0]
     assert result == [(undo, mistake, 2, 0, 0, 0)]
     assert (operation, parameters, changed_rows) == ("UNDO", {"version": str(mistake)}, 2)
     assert_same_rows(read_with_peer(fmt, warehouse / "default" / "t"), [*ROWS, (4, "d", 40)])
@@ -64,7 +65,7 @@ def test_a_changed_row_is_shown_and_a_key_undoes_the_other_cells(con, loaded):
         con, f"UNDO TABLE t VERSION {mistake} KEY (id)", r"since:\n  id = 3, name = c, n = 0\n.*KEEP CURRENT"
     )
 
-    preview = fetch(con, f"FROM lakebed_undo(['t'], {mistake}, key := ['id'], preview := true)")
+    preview = query(con, f"FROM lakebed_undo(['t'], {mistake}, key := ['id'], preview := true)")
     changes = [
         (1, "a", 0, "update_preimage"),
         (1, "a", 10, "update_postimage"),
@@ -74,16 +75,16 @@ def test_a_changed_row_is_shown_and_a_key_undoes_the_other_cells(con, loaded):
     assert preview == [*changes, (3, "c", 0, "conflict")]
     statement = f"UNDO TABLE t VERSION {mistake} KEY (id) ON CONFLICT KEEP CURRENT"
     version = newest(con)
-    assert fetch(con, f"{statement} DRY RUN") == changes
+    assert query(con, f"{statement} DRY RUN") == changes
     assert newest(con) == version
-    assert fetch(con, statement)[0][2:] == (0, 0, 2, 1)
+    assert query(con, statement)[0][2:] == (0, 0, 2, 1)
     assert_table(con, [(1, "a", 10), (2, "new", 20), (3, "c", 33)])
 
 
 def test_a_long_dry_run_gives_every_row(con, fmt):
     con.execute(f"CREATE TABLE t USING {fmt} AS FROM range(40000) r(id)")
     mistake = commit(con, "DELETE FROM t")
-    assert fetch(con, f"UNDO TABLE t VERSION {mistake} DRY RUN") == [(id, "insert") for id in range(40000)]
+    assert query(con, f"UNDO TABLE t VERSION {mistake} DRY RUN") == [(id, "insert") for id in range(40000)]
 
 
 def test_rows_that_came_back_are_not_doubled_even_after_they_changed(con, loaded):
@@ -91,7 +92,7 @@ def test_rows_that_came_back_are_not_doubled_even_after_they_changed(con, loaded
     con.execute("INSERT INTO t VALUES (1, 'a', 10)")
     con.execute("UPDATE t SET n = 11 WHERE id = 1")
     assert_refused(con, f"UNDO TABLE t VERSION {mistake}", r"(?s)id = 1, name = a, n = 10.*KEY.*ALLOW DUPLICATES")
-    assert fetch(con, f"UNDO TABLE t VERSION {mistake} KEY (id)")[0][2:] == (1, 0, 0, 1)
+    assert query(con, f"UNDO TABLE t VERSION {mistake} KEY (id)")[0][2:] == (1, 0, 0, 1)
     assert_table(con, [(1, "a", 11), *ROWS[1:]])
 
 
@@ -100,10 +101,10 @@ def test_a_later_merge_that_inserted_rows_needs_a_decision(con, loaded):
     merge = "MERGE INTO t USING (VALUES ({}, 'm', 0)) s(id, name, n) ON t.id = s.id "
     merge += "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
     con.execute(merge.format(2))
-    assert fetch(con, f"UNDO TABLE t VERSION {mistake} DRY RUN") == [(*ROWS[0], "insert")]
+    assert query(con, f"UNDO TABLE t VERSION {mistake} DRY RUN") == [(*ROWS[0], "insert")]
     inserted = commit(con, merge.format(1))
     assert_refused(con, f"UNDO TABLE t VERSION {mistake}", f"MERGE of version {inserted}.*KEY.*ALLOW DUPLICATES")
-    assert fetch(con, f"UNDO TABLE t VERSION {mistake} KEY (id)") == [(None, mistake, 0, 0, 0, 1)]
+    assert query(con, f"UNDO TABLE t VERSION {mistake} KEY (id)") == [(None, mistake, 0, 0, 0, 1)]
     con.execute(f"UNDO TABLE t VERSION {mistake} ALLOW DUPLICATES")
     assert_table(con, [ROWS[0], (1, "m", 0), (2, "m", 0), ROWS[2]])
 
@@ -204,7 +205,7 @@ def test_undo_is_checked_against_a_concurrent_writer(con, connect, loaded, mista
     con.execute(f"BEGIN; UNDO TABLE t VERSION {version} {options}")
     other = connect()
     other.execute(rival.format(version))
-    rows = fetch(other, "FROM t")
+    rows = query(other, "FROM t")
     if conflicts:
         with pytest.raises(duckdb.TransactionException, match="Conflict"):
             con.execute("COMMIT")
@@ -219,12 +220,12 @@ def test_the_manuals_examples_run(con):
     for example in re.findall(r"```sql\n(.*?)```", page, re.DOTALL):
         con.execute(example).fetchall()
         if example.startswith("UNDO"):
-            assert_same_rows(fetch(con, "FROM orders"), [(1, "paid", 5), (2, "paid", 6), (3, "paid", 7)])
-    assert_same_rows(fetch(con, "FROM prices"), [(1,), (2,)])
+            assert_same_rows(query(con, "FROM orders"), [(1, "paid", 5), (2, "paid", 6), (3, "paid", 7)])
+    assert_same_rows(query(con, "FROM prices"), [(1,), (2,)])
 
 
 def test_a_preview_lists_the_rows_that_a_later_merge_may_have_made_again(con, loaded):
     mistake = commit(con, "DELETE FROM t WHERE id = 1")
     con.execute("MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (1, 'z', 0)")
-    preview = fetch(con, f"FROM lakebed_undo(['t'], {mistake}, preview := true)")
+    preview = query(con, f"FROM lakebed_undo(['t'], {mistake}, preview := true)")
     assert preview == [(1, "a", 10, "insert"), (1, "a", 10, "possible_duplicate")]

@@ -13,11 +13,6 @@ from support.tables import data_files, files_under, query, refused, using, versi
 from support.upkeep import NO_RETENTION, age, ids, named_rows, one_row, parquet_files, plant, vacuum_all
 
 
-@pytest.fixture
-def table(warehouse):
-    return warehouse / "default" / "t"
-
-
 def sizes(folder):
     return {str(path): path.stat().st_size for path in files_under(folder)}
 

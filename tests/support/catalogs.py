@@ -44,8 +44,9 @@ def bucket(minio, monkeypatch, tmp_path):
 
 @pytest.fixture
 def s3_proxy(minio, bucket, monkeypatch):
-    """A `Proxy` through which connections that are opened from now on reach the bucket."""
+    """A `Proxy` through which connections that are opened from now on reach the bucket, its `folder`."""
     with Proxy(minio.endpoint) as proxy:
+        proxy.folder = bucket
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.address)
         yield proxy
 

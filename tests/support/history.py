@@ -2,10 +2,7 @@
 
 from collections import Counter
 
-
-def versions(con, table="t"):
-    """Oldest first."""
-    return [row[0] for row in reversed(con.execute(f"DESCRIBE HISTORY {table}").fetchall())]
+from support.tables import query
 
 
 def newest(con, table="t"):
@@ -20,18 +17,6 @@ def commit(con, statement, table="t"):
     return newest(con, table)
 
 
-def fetch(con, query):
-    return con.execute(query).fetchall()
-
-
-def bag(con, query):
+def bag(con, statement):
     """The query's rows as a multiset. They must be hashable."""
-    return Counter(fetch(con, query))
-
-
-def copy_on_write(fmt):
-    """A TBLPROPERTIES clause under which every change rewrites whole files."""
-    if fmt == "delta":
-        return "TBLPROPERTIES ('delta.enableDeletionVectors' = 'false')"
-    modes = ", ".join(f"'write.{statement}.mode' = 'copy-on-write'" for statement in ("delete", "update", "merge"))
-    return f"TBLPROPERTIES ({modes})"
+    return Counter(query(con, statement))

@@ -1,13 +1,17 @@
 """An HTTP proxy on loopback that records requests, and lets a test answer, change or lose them."""
 
 import http.client
+import itertools
 import json
+import random
 import socket
 import ssl
 import struct
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -41,6 +45,36 @@ class Request:
     body: bytes
     # Sends it on to the server, and returns the `Reply`.
     forward: Callable[[], Reply] = None
+
+
+FAULTS = ["reset", "lose reply", "cut short", "busy", "busy after", "delay", "send twice"]
+
+
+class BadNetwork:
+    """A rule for a `Proxy`. Each fault meets a commit, however the writers interleave, and more fall at random."""
+
+    def __init__(self, serve, is_commit, busy):
+        self.serve, self.is_commit, self.busy = serve, is_commit, busy
+        self.chance, self.commits = random.Random(7), itertools.count()
+        self.unused = list(FAULTS)
+
+    def choose(self, request):
+        is_commit = self.is_commit(request)
+        if is_commit and next(self.commits) % 2:
+            with suppress(IndexError):
+                return self.unused.pop()
+        return self.chance.choice(FAULTS) if self.chance.random() < (0.2 if is_commit else 0.02) else None
+
+    def __call__(self, request):
+        fault = self.choose(request)
+        if fault in ("reset", "busy"):
+            return self.busy if fault == "busy" else None
+        time.sleep(0.02 if fault == "delay" else 0)
+        reply = self.serve(request)
+        reply.cut_short = fault == "cut short"
+        if fault == "send twice":
+            return self.serve(request)
+        return {"lose reply": None, "busy after": self.busy}.get(fault, reply)
 
 
 class Proxy(ThreadingHTTPServer):

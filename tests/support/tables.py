@@ -32,9 +32,13 @@ def data_files(con, table="t"):
     return {row[0] for row in con.execute(f"SELECT DISTINCT _file FROM {table}").fetchall()}
 
 
+def files_in(folder):
+    return {path for path in folder.rglob("*") if path.is_file()}
+
+
 def files_under(folder):
     """Every file of the table itself, without Lakebed's own bookkeeping."""
-    return {path for path in folder.rglob("*") if path.is_file() and "_lakebed" not in path.parts}
+    return {path for path in files_in(folder) if "_lakebed" not in path.parts}
 
 
 def query(con, statement):
