@@ -184,6 +184,13 @@ def test_an_emulator_gets_no_credentials_and_a_missing_bucket_is_named(con, gcs,
         con.execute(f"FROM delta.`{gcs.folder}-missing/t`")
 
 
+def test_an_object_that_google_unpacks_is_not_cut_to_its_packed_size(con, google):
+    unpacked = Reply(200, FILE + b"43\n", {"x-goog-stored-content-encoding": "gzip"})
+    google.rule = lambda request: unpacked if "alt=media" in request.path else google.answer(request)
+    with pytest.raises(duckdb.Error, match="Content-Encoding: gzip"):
+        con.sql("FROM read_csv('gs://bucket/t.csv')").fetchall()
+
+
 def test_a_large_upload_goes_on_from_what_the_store_kept(con, google):
     kept, answer = bytearray(), google.rule
 

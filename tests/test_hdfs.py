@@ -1,5 +1,7 @@
 """What is particular to HDFS."""
 
+from urllib.parse import parse_qs, urlsplit
+
 import duckdb
 import pytest
 
@@ -26,6 +28,24 @@ def test_a_missing_or_wrong_web_address_is_named(con):
             con.execute(query)
     assert other.requests[0].path.endswith("&delegation=hidden")
     assert "hidden" not in f"{failure.value} {con.sql('FROM duckdb_secrets()').fetchall()}"
+
+
+def test_pages_follow_the_name_nodes_order_and_a_starting_one_is_passed_over(con):
+    # HDFS compares signed bytes.
+    names = ["é.csv", "a.csv", "b.csv"]
+
+    def list_one(request):
+        query = parse_qs(urlsplit(request.path).query)
+        index = names.index(query["startafter"][0]) + 1 if "startafter" in query else 0
+        status = {"pathSuffix": names[index], "length": 1, "modificationTime": 1, "type": "FILE"}
+        page = {"partialListing": {"FileStatuses": {"FileStatus": [status]}}, "remainingEntries": 2 - index}
+        return Reply.json({"DirectoryListing": page})
+
+    with Proxy() as starting, Proxy() as active:
+        starting.rule, active.rule = lambda request: refusal("RetriableException"), list_one
+        con.execute(f"CREATE SECRET (TYPE hdfs, ENDPOINT '{starting.address}, {active.address}')")
+        assert_same_rows(con.sql("FROM glob('hdfs://c/f/*.csv')"), [(f"hdfs://c/f/{name}",) for name in names])
+    assert len(starting.requests) == 1
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from tools.layers import violations
         ("iceberg", "lakebed/delta/log.hpp", False),
         ("delta", "lakebed/iceberg/avro.hpp", False),
         ("table", "duckdb/planner/binder.hpp", False),
-        ("clients", "lakebed/catalog/http.hpp", True),
+        ("clients", "lakebed/catalog/clients.hpp", True),
         ("clients", "lakebed/sql/extension.hpp", False),
         ("sql", "lakebed/clients/module.hpp", False),
         ("unlisted", "vector", False),

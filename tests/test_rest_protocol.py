@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import time
 from urllib.parse import parse_qs, urlsplit
@@ -11,6 +12,7 @@ import duckdb
 import pytest
 
 from support.catalogs import open_lake
+from support.iceberg import read_metadata
 from support.proxy import Proxy, Reply
 from support.rows import assert_same_rows
 from support.servers import free_port, server_program
@@ -109,13 +111,13 @@ def test_each_commit_lands_once_whatever_happens_to_its_reply(proxied, proxy):
 
     def make_trouble(request):
         if not is_commit(request):
-            return request.forward() if chance.random() < 0.9 else chance.choice([None, Reply(503)])
+            return request.forward() if chance.random() < 0.9 else chance.choice([None, Reply(500), Reply(503)])
         times, reply = faults.pop() if faults else (1, "own")
         replies = [request.forward() for _ in range(times)]
         return replies[-1] if reply == "own" else reply
 
     proxy.rule = make_trouble
-    cases = [(times, reply) for times in (0, 1) for reply in (None, Reply(500), Reply(502), Reply(503), Reply(504))]
+    cases = [(times, reply) for times in (0, 1) for reply in (None, *map(Reply, [408, 500, 502, 503, 504]))]
     cases += [(0, Reply(429)), (2, "own")]
     for n, fault in enumerate(cases):
         for statement in [
@@ -127,6 +129,39 @@ def test_each_commit_lands_once_whatever_happens_to_its_reply(proxied, proxy):
             assert not faults
     assert_same_rows(con.sql("FROM a"), [(n,) for n in range(len(cases))] * 2)
     assert_same_rows(con.sql("FROM b"), [(n,) for n in range(len(cases))])
+
+
+def test_a_server_without_transactions_is_known_to_have_committed_nothing(proxied, proxy):
+    con = proxied.connect().execute("CREATE TABLE a (n INT); CREATE TABLE b (n INT)")
+    proxy.rule = lambda request: Reply(501) if request.path.endswith("/transactions/commit") else request.forward()
+    with pytest.raises(duckdb.Error, match=r"Cannot commit to several tables at once.*501") as failure:
+        con.execute("BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); COMMIT")
+    assert "unknown" not in str(failure.value)
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(proxied, proxy):
+    times = []
+
+    def throttle(request):
+        times.append(time.monotonic())
+        return Reply(429, headers={"retry-after": "1"}) if len(times) == 1 else request.forward()
+
+    proxy.rule = throttle
+    proxied.connect()
+    assert times[1] - times[0] >= 1
+
+
+def test_tables_that_had_one_name_never_share_a_folder(proxied, proxy, tmp_path):
+    def name_folders_in_capitals(request):
+        if b"stage-create" in request.body:
+            table = json.loads(request.body)
+            request.body = json.dumps({"location": f"{tmp_path}/{table['name'].upper()}", **table}).encode()
+        return request.forward()
+
+    proxy.rule = name_folders_in_capitals
+    con = proxied.connect().execute("CREATE TABLE t AS SELECT 1 AS id; ALTER TABLE t RENAME TO kept")
+    con.execute("CREATE TABLE t AS SELECT 2 AS id; DROP TABLE t PURGE")
+    assert_same_rows(con.sql("FROM kept"), [(1,)])
 
 
 def test_a_transaction_of_which_the_server_drops_a_part_is_not_acknowledged(proxied, proxy):
@@ -176,6 +211,40 @@ def test_vended_credentials_are_used_and_renewed(con, bucket, minio, member):
         assert_same_rows(con.sql("FROM c.s.t"), [(1,)])
     with pytest.raises(duckdb.IOException, match="refused the credentials"):
         con.execute(f"FROM read_csv('{bucket}/outside.csv')")
+
+
+@pytest.mark.parametrize("store", ["s3", "gs"])
+def test_vended_credentials_are_renewed_while_a_file_is_being_written(con, warehouse, store):
+    con.execute("CREATE TABLE t (id INT) USING iceberg")
+    metadata = read_metadata(warehouse / "default" / "t") | {"location": f"{store}://bucket/t"}
+    vended, steps = [], []
+
+    def serve(request):
+        if request.path.endswith("/tables/t"):
+            vended.append(key := f"key-{len(vended)}-")
+            soon = str(int(time.time() + 30) * 1000)
+            config = {"s3.access-key-id": key, "s3.secret-access-key": "x", "s3.session-token-expires-at-ms": soon}
+            config |= {"gcs.oauth2.token": key, "gcs.oauth2.token-expires-at": soon}
+            return Reply.json({"metadata-location": "/none.metadata.json", "metadata": metadata, "config": config})
+        if request.path.startswith("/v1/"):
+            return Reply.json({})
+        if request.method not in ("POST", "PUT"):
+            return Reply(404)
+        if "?uploads" in request.path or "resumable" in request.path:
+            steps.append(request)
+            return Reply(200, b"<R><UploadId>1</UploadId></R>", {"location": f"{server.address}/session"})
+        if (span := request.headers.get("content-range", "")).endswith("/*"):
+            return Reply(308, headers={"range": f"bytes=0-{len(request.body) - 1}"})
+        steps.append(request)
+        return Reply.json({"size": "17000000"}) if span else Reply(200, b"<R><ETag>1</ETag></R>")
+
+    with Proxy() as server:
+        server.rule = serve
+        con.execute(f"CREATE SECRET (TYPE {store.replace('gs', 'gcs')}, ENDPOINT '{server.address}')")
+        con.execute(f"ATTACH '{server.address}' AS c (TYPE lakebed, READ_ONLY); DESCRIBE c.s.t").fetchall()
+        con.execute(f"COPY (SELECT repeat('x', 999999) FROM range(17)) TO '{store}://bucket/t/l.csv' (HEADER false)")
+    first, last = (re.search(r"key-(\d+)-", steps[n].headers["authorization"])[1] for n in (0, -1))
+    assert int(first) < int(last)
 
 
 def test_tls_is_verified(con, rest, tmp_path, monkeypatch):

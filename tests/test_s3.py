@@ -1,5 +1,7 @@
 """Tables on an object store: MinIO, also behind a proxy that makes trouble."""
 
+import threading
+
 import duckdb
 import pyarrow as pa
 import pytest
@@ -99,6 +101,71 @@ def test_an_upload_in_parts_survives_a_lost_reply(con, bucket, s3_proxy):
     con.execute(f"COPY (SELECT repeat('x', 999999) FROM range(9)) TO '{bucket}/large.csv' (HEADER false)")
     assert lost
     assert_same_rows(con.sql(f"SELECT size FROM read_blob('{bucket}/large.csv')"), [(9_000_000,)])
+
+
+FALSE_SUCCESSES = {
+    "empty": Reply(200),
+    "unfinished": Reply(200, b'<?xml version="1.0" encoding="UTF-8"?>\n  '),
+    "garbled": Reply(200, b"<Result><ETag>"),
+    "error": Reply.s3_error(200, "InternalError"),
+}
+
+
+def fail_once(proxy, matches, reply):
+    """Answers the first request that matches in the store's place. The list that it returns is empty once it has."""
+    replies = [reply]
+    proxy.rule = lambda request: replies.pop() if matches(request) and replies else request.forward()
+    return replies
+
+
+@pytest.mark.parametrize("reply", FALSE_SUCCESSES)
+def test_a_200_without_a_result_does_not_complete_an_upload(bucket, s3_proxy, con, reply):
+    unused = fail_once(s3_proxy, lambda r: r.method == "POST" and "uploadId" in r.path, FALSE_SUCCESSES[reply])
+    con.execute(f"COPY (SELECT repeat('x', 999999) FROM range(9)) TO '{bucket}/large.csv' (HEADER false)")
+    assert not unused
+    assert_same_rows(con.sql(f"SELECT size FROM read_blob('{bucket}/large.csv')"), [(9_000_000,)])
+
+
+@pytest.mark.parametrize("reply", FALSE_SUCCESSES)
+def test_a_200_without_a_result_is_neither_a_copy_nor_an_empty_folder(bucket, s3_proxy, connect, fmt, reply):
+    def is_copy_of_a_commit(request):
+        return request.headers.get("x-amz-copy-source", "").endswith(".json")
+
+    con = connect(f"{bucket}/wh").execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    unused = fail_once(s3_proxy, is_copy_of_a_commit, FALSE_SUCCESSES[reply])
+    con.execute("DROP TABLE t; UNDROP TABLE t")
+    assert not unused
+    assert_same_rows(con.sql("FROM t"), [(1,)])
+    unused = fail_once(s3_proxy, lambda request: request.path.endswith("default%2F"), FALSE_SUCCESSES[reply])
+    assert con.sql("SHOW TABLES").fetchall() == [("t",)]
+    assert not unused
+
+
+def test_a_bucket_with_object_lock_is_given_checksums(bucket, s3_proxy, connect, fmt):
+    message = "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock"
+    refusal = Reply(400, f"<Error><Code>InvalidRequest</Code><Message>{message}</Message></Error>".encode())
+    s3_proxy.rule = lambda r: refusal if r.method == "PUT" and "content-md5" not in r.headers else r.forward()
+    connect(f"{bucket}/wh").execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    con = connect(f"{bucket}/wh")
+    con.execute(f"COPY (SELECT repeat('x', 999999) FROM range(9)) TO '{bucket}/large.csv' (HEADER false)")
+    assert_same_rows(con.sql(f"SELECT id, size FROM t, read_blob('{bucket}/large.csv')"), [(1, 9_000_000)])
+
+
+def test_listing_tables_writes_nothing_and_reads_them_side_by_side(cli, bucket, s3_proxy, connect, fmt):
+    create = "".join(f"CREATE TABLE {name} ({name}_id INT) USING {fmt};" for name in "abc")
+    assert cli("-w", f"{bucket}/wh", "-c", create).returncode == 0
+    together = threading.Barrier(3, timeout=5)
+
+    def wait_for_the_others(request):
+        if request.method == "GET" and request.path.endswith(("00000.json", "v1.metadata.json")) and not met:
+            met.append(together.wait())
+        return request.forward()
+
+    met, s3_proxy.rule = [], wait_for_the_others
+    s3_proxy.requests.clear()
+    listed = connect(f"{bucket}/wh").sql("SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal")
+    assert_same_rows(listed, [(name, f"{name}_id") for name in "abc"])
+    assert len(met) == 3 and {request.method for request in s3_proxy.requests} <= {"GET", "HEAD"}
 
 
 @pytest.mark.parametrize("code", ["InternalError", "AccessDenied"])

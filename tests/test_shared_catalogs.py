@@ -180,6 +180,21 @@ def test_postgres_is_reached_again_after_a_broken_connection(request, postgres):
 
 
 @pytest.mark.interop
+@pytest.mark.parametrize("state", ["40003", "08007"])
+def test_a_commit_that_postgres_is_unsure_of_is_looked_into(request, postgres, state):
+    lake = open_lake("postgres", "iceberg", request)
+    con = lake.connect().execute("CREATE TABLE t AS SELECT 0 AS id")
+    doubt_once = f"""
+        CREATE SEQUENCE attempts;
+        CREATE FUNCTION doubt() RETURNS trigger LANGUAGE plpgsql AS
+          $$ BEGIN IF nextval('attempts') = 1 THEN RAISE SQLSTATE '{state}'; END IF; RETURN NEW; END $$;
+        CREATE TRIGGER doubt BEFORE UPDATE ON iceberg_tables FOR EACH ROW EXECUTE FUNCTION doubt()"""
+    postgres.execute(doubt_once, lake.address.rpartition("/")[2])
+    con.execute("INSERT INTO t VALUES (1)")
+    assert_same_rows(con.sql("FROM t"), [(0,), (1,)])
+
+
+@pytest.mark.interop
 def test_a_postgres_password_is_never_shown(con, postgres):
     address = postgres.new_database()
     con.execute(f"ATTACH '{address}' AS c (TYPE lakebed)")

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "lakebed/catalog/http.hpp"
 #include "lakebed/catalog/sql_database.hpp"
+#include "lakebed/storage/http.hpp"
 #include "lakebed/storage/module.hpp"
 #include "lakebed/storage/settings.hpp"
 #include "lakebed/storage/storage.hpp"

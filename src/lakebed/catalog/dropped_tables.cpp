@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <utility>
 
 #include "lakebed/catalog/catalog.hpp"
 #include "lakebed/catalog/files.hpp"
 #include "lakebed/catalog/formats.hpp"
+#include "lakebed/catalog/own_files.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
 #include "lakebed/storage/path.hpp"
@@ -15,13 +17,9 @@
 namespace lakebed {
 namespace {
 
-constexpr const char* kOwnedFilesName = "files.json";
 // How long the author of a tombstone may show no sign of life before another process takes over.
 constexpr Millis kTakeoverDelay = 10'000;
 constexpr Millis kTakeoverPoll = 200;
-
-std::string DroppedFolder(std::string_view parent) { return JoinPath(JoinPath(parent, kOwnFolder), "dropped"); }
-std::string ArchiveOf(const std::string& root, const std::string& id) { return JoinPath(DroppedFolder(root), id); }
 
 Millis TimeOfDrop(const std::string& id) {
   Millis time = 0;
@@ -52,75 +50,7 @@ DropRecord DecodeDrop(const std::string& text, const std::string& path) {
           .keeps_files = json["keeps-files"].Bool()};
 }
 
-// The paths in one archive's list. Whatever the list says, they lie in the table's folder.
-std::vector<std::string> ArchivedPaths(Storage& storage, const std::string& root, const std::string& id) {
-  const std::string list = JoinPath(ArchiveOf(root, id), kOwnedFilesName);
-  JsonParser parser;
-  std::vector<std::string> paths;
-  for (const Json& name : parser.Parse(storage.Read(list, kMaxJsonBytes).value_or("[]"), list).Items()) {
-    paths.push_back(CanonicalPath(JoinPath(root, name.String())));
-    if (!IsInside(paths.back(), root)) {
-      name.Reject("a list of files in the table's folder");
-    }
-  }
-  return paths;
-}
-
-// For a file of a log or of `_lakebed/`, the folder of its table with a final slash; empty for the outermost table.
-std::optional<std::string> FolderOfBookkeeping(std::string_view name) {
-  const std::string path = "/" + std::string(name);
-  size_t start = path.find("/" + std::string(kOwnFolder) + "/");
-  for (const FormatKind& kind : AllFormats()) {
-    if (kind.is_log_file(NameOf(path))) {
-      start = std::min(start, path.find("/" + std::string(kind.log_folder) + "/"));
-    }
-  }
-  return start == std::string::npos ? std::nullopt : std::optional(path.substr(1, start));
-}
-
 }  // namespace
-
-std::set<std::string> FilesOfDroppedTables(Runtime& runtime, const std::string& table_root) {
-  std::set<std::string> paths;
-  for (const std::string& id : FoldersIn(runtime.storage(), DroppedFolder(table_root))) {
-    for (std::string& path : ArchivedPaths(runtime.storage(), table_root, id)) {
-      paths.insert(std::move(path));
-    }
-  }
-  return paths;
-}
-
-std::vector<FileInfo> ListOwnFiles(Runtime& runtime, const std::string& table_root) {
-  const auto name_of = [&](const FileInfo& file) { return std::string_view(file.path).substr(table_root.size() + 1); };
-  std::vector<FileInfo> files;
-  std::set<std::string, std::less<>> nested;
-  runtime.storage().List(table_root, {.recursive = true, .with_info = false}, [&](FileInfo file) {
-    const std::optional<std::string> folder = FolderOfBookkeeping(name_of(file));
-    if (!folder) {
-      files.push_back(std::move(file));
-    } else if (!folder->empty()) {
-      nested.insert(*folder);
-    }
-  });
-  const std::set<std::string> dropped = FilesOfDroppedTables(runtime, table_root);
-  std::erase_if(files, [&](const FileInfo& file) {
-    const std::string_view name = name_of(file);
-    for (size_t slash = name.find('/'); slash != std::string_view::npos; slash = name.find('/', slash + 1)) {
-      if (nested.contains(name.substr(0, slash + 1))) {
-        return true;
-      }
-    }
-    return dropped.contains(file.path);
-  });
-  return files;
-}
-
-std::vector<std::string> OwnFiles(Runtime& runtime, const std::string& table_root) {
-  std::vector<std::string> names;
-  for (const FileInfo& file : ListOwnFiles(runtime, table_root))
-    names.push_back(file.path.substr(table_root.size() + 1));
-  return names;
-}
 
 DroppedTables::DroppedTables(Runtime& runtime, std::string table_root)
     : runtime_(runtime),
@@ -174,8 +104,7 @@ void DroppedTables::Finish(const Tombstone& tombstone) {
   if (!Read(id)) {
     const std::string archive = ArchiveOf(root_, id);
     log_.Save(tombstone, archive);
-    CreateExclusively(storage_, JoinPath(archive, kOwnedFilesName),
-                      JsonWriter().StringArray(OwnFiles(runtime_, root_)).text());
+    ArchiveOwnFiles(runtime_, root_, id);
     CreateExclusively(storage_, JoinPath(records_, id), EncodeDrop(record));
   }
   log_.Clear(tombstone);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -9,16 +8,6 @@
 #include "lakebed/table/table.hpp"
 
 namespace lakebed {
-
-// The paths of the files in a table's folder that earlier, dropped tables of its name still own. Clean-up must spare
-// them; they are deleted by `Catalog::PurgeDropped`.
-std::set<std::string> FilesOfDroppedTables(Runtime& runtime, const std::string& table_root);
-
-// The files in a table's folder that are that table's alone: not those of a dropped or nested table, and neither its
-// log nor `_lakebed/`. They have sizes and times where the store tells those for free.
-std::vector<FileInfo> ListOwnFiles(Runtime& runtime, const std::string& table_root);
-// The same, relative to the folder.
-std::vector<std::string> OwnFiles(Runtime& runtime, const std::string& table_root);
 
 // One DROP TABLE in a directory warehouse.
 struct DropRecord {

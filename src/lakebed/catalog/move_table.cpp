@@ -3,8 +3,8 @@
 #include <set>
 #include <vector>
 
-#include "lakebed/catalog/dropped_tables.hpp"
 #include "lakebed/catalog/files.hpp"
+#include "lakebed/catalog/own_files.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
 #include "lakebed/table/horizon.hpp"

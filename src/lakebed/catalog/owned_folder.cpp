@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "lakebed/catalog/dropped_tables.hpp"
 #include "lakebed/catalog/files.hpp"
+#include "lakebed/catalog/own_files.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed {

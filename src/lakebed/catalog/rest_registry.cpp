@@ -85,7 +85,7 @@ class RestRegistry : public Registry {
     if (!body) {
       return std::nullopt;
     }
-    TableReply table = Accept(*body, name, [this, name] { Load(name); });
+    TableReply table = Accept(*body, name, /*is_staged=*/false);
     return Registration::Pointer{std::move(table.metadata_path), std::move(table.metadata)};
   }
 
@@ -93,11 +93,16 @@ class RestRegistry : public Registry {
 
   std::string Reserve(const TableName& name, const std::string& location) override {
     std::string folder = Stage(name, location);
-    // A folder that is named after the table alone would also be given to the next table of that name.
-    if (location.empty() && folder.ends_with("/" + name.table)) {
-      return Stage(name, UniqueFolder(runtime_, std::string(ParentOf(folder)), name.table));
+    if (!location.empty()) {
+      return folder;
     }
-    return folder;
+    // The server's choice will not do if the next table of this name would get it too, since a purge would take both.
+    if (!folder.ends_with("/" + name.table)) {
+      if (std::string second = Stage(name, ""); second != folder) {
+        return second;
+      }
+    }
+    return Stage(name, UniqueFolder(runtime_, std::string(ParentOf(folder)), name.table));
   }
 
   bool Register(const TableName& name, const std::string& metadata_path) override {
@@ -240,16 +245,11 @@ class RestRegistry : public Registry {
     if (!reply.Succeeded()) {
       session_.Fail("create table " + name.ToString(), reply);
     }
-    const auto renew = [this, name, location] {
-      if (!Load(name)) {
-        Stage(name, location);
-      }
-    };
-    return Accept(reply.body, name, renew).folder;
+    return Accept(reply.body, name, /*is_staged=*/true).folder;
   }
 
   // Reads a reply that describes a table, and hands its credentials to the store.
-  TableReply Accept(const std::string& body, const TableName& name, const std::function<void()>& renew) {
+  TableReply Accept(const std::string& body, const TableName& name, bool is_staged) {
     const std::string source = Concat(Source(), " for table ", name.ToString());
     TableReply table;
     JsonParser parser;
@@ -278,9 +278,9 @@ class RestRegistry : public Registry {
     table.folder = CanonicalPath(table.folder);
 
     settings.merge(Properties(session_.configuration()));
-    const auto ask_again = [registry = weak_from_this(), renew] {
-      if (const std::shared_ptr<Registry> attached = registry.lock()) {
-        renew();
+    const auto ask_again = [this, registry = weak_from_this(), name, is_staged, folder = table.folder] {
+      if (const std::shared_ptr<Registry> attached = registry.lock(); attached && !Load(name) && is_staged) {
+        Stage(name, folder);
       }
     };
     // Of the credentials whose prefix holds the whole table, the one with the longest wins.

@@ -8,21 +8,13 @@
 #include "lakebed/catalog/options.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/network.hpp"
 
 namespace lakebed {
 namespace {
 
-// A server that answers may just be busy. One that does not is more likely a wrong address, and the user is waiting.
-constexpr Millis kBusyServerPatience = 10'000;
-constexpr Millis kSilentServerPatience = 2'000;
-constexpr Millis kLongestRestWait = 1'000;
 constexpr size_t kLongestServerMessage = 500;
-
-std::string WithoutFinalSlashes(std::string url) {
-  url.erase(url.find_last_not_of('/') + 1);
-  return url;
-}
 
 // What the server says in an Iceberg or an OAuth error. Empty for anything else, such as a proxy's page.
 std::string ServerMessage(const std::string& body) {
@@ -42,7 +34,7 @@ bool RefusesToken(int status) { return status == 401 || status == 419; }
 RestSession::RestSession(Runtime& runtime, const CatalogOptions& options)
     : runtime_(runtime),
       http_(LoadClients().http()),
-      address_(WithoutFinalSlashes(options.address)),
+      address_(BaseUrl(options.address, "https")),
       token_url_(OptionOr(options, "oauth2_server_uri", address_ + "/v1/oauth/tokens")),
       client_secret_(OptionOr(options, "client_secret")),
       token_(OptionOr(options, "token")) {
@@ -55,9 +47,10 @@ RestSession::RestSession(Runtime& runtime, const CatalogOptions& options)
     throw Error(ErrorKind::kInvalidInput, "Give a REST catalog either TOKEN, or both CLIENT_ID and CLIENT_SECRET.");
   }
   if (!client_id.empty()) {
-    token_form_ = Concat("grant_type=client_credentials&client_id=", UrlEncode(client_id),
-                         "&client_secret=", UrlEncode(client_secret_),
-                         "&scope=", UrlEncode(OptionOr(options, "oauth2_scope", "catalog")));
+    token_form_ = EncodeForm({{"grant_type", "client_credentials"},
+                              {"client_id", client_id},
+                              {"client_secret", client_secret_},
+                              {"scope", OptionOr(options, "oauth2_scope", "catalog")}});
   }
 
   const std::string warehouse = OptionOr(options, "warehouse");
@@ -71,12 +64,12 @@ RestSession::RestSession(Runtime& runtime, const CatalogOptions& options)
   configuration_ = json["overrides"].TextMap();
   const std::string prefix = json["overrides"]["prefix"].StringOr(json["defaults"]["prefix"].StringOr());
   configuration_.merge(json["defaults"].TextMap());
-  const std::string server = WithoutFinalSlashes(json["overrides"]["uri"].StringOr(address_));
+  const std::string server = BaseUrl(json["overrides"]["uri"].StringOr(address_), "https");
   if (address_.starts_with("https:") && !server.starts_with("https:")) {
     throw Error(ErrorKind::kStorage, "The REST catalog at ", address_, " asks to go on without TLS, at ",
                 WithoutSecrets(server), ". Attach that address if you trust the network.");
   }
-  base_url_ = WithoutFinalSlashes(server + "/v1/" + prefix);
+  base_url_ = BaseUrl(server + "/v1/" + prefix, "https");
 }
 
 RestReply RestSession::Send(const std::string& method, const std::string& path, std::string_view body) {
@@ -97,18 +90,13 @@ RestReply RestSession::Exchange(HttpRequest request) {
 }
 
 RestReply RestSession::Persist(const HttpRequest& request, bool is_repeatable) {
-  const Millis start = runtime_.Now();
-  for (Millis wait = 10;; wait = std::min(wait * 2, kLongestRestWait)) {
+  for (Backoff backoff;;) {
     RestReply reply{http_->Send(request)};
-    const bool failed = reply.status == 0 || reply.status >= 500;
-    reply.in_doubt = !is_repeatable && !reply.Succeeded() && reply.times_sent > (failed ? 0 : 1);
-    // A plain 500 is the server's own verdict, which another attempt would only repeat.
-    const bool may_pass = reply.status == 429 || (failed && reply.status != 500 && reply.status != 501);
-    const Millis patience = reply.status == 0 ? kSilentServerPatience : kBusyServerPatience;
-    if (!may_pass || reply.in_doubt || reply.is_hopeless || runtime_.Now() - start > patience) {
+    reply.in_doubt = !is_repeatable && !reply.Succeeded() && reply.times_sent > (LeavesDoubt(reply.status) ? 0 : 1);
+    // A plain 500 is often the server's own verdict, which another attempt would only repeat.
+    if (reply.in_doubt || !(reply.status == 500 ? backoff.WaitBriefly() : backoff.WaitAfter(reply))) {
       return reply;
     }
-    runtime_.Sleep(wait / 2 + static_cast<Millis>(runtime_.Random() % (wait / 2)));
   }
 }
 
@@ -118,8 +106,7 @@ std::string RestSession::Token(const std::string& refused) {
     return token_;
   }
   const Millis asked = runtime_.Now();
-  const RestReply reply =
-      Persist({"POST", token_url_, {"Content-Type: application/x-www-form-urlencoded"}, token_form_}, true);
+  const RestReply reply = Persist({"POST", token_url_, {kFormContent}, token_form_}, true);
   if (!reply.Succeeded()) {
     Fail("get a token from " + WithoutSecrets(token_url_), reply);
   }
@@ -139,9 +126,7 @@ std::string RestSession::Token(const std::string& refused) {
 
 void RestSession::Fail(std::string_view action, const HttpReply& reply) {
   if (reply.status == 0) {
-    throw Error(ErrorKind::kStorage, "Cannot ", action, ": the REST catalog at ", address_, " could not be reached (",
-                reply.body, "). Check the address and the network",
-                reply.is_hopeless ? ", and name a private certificate authority in SSL_CERT_FILE." : ".");
+    throw Error(ErrorKind::kStorage, "Cannot ", action, ": ", Unreachable("the REST catalog at " + address_, reply));
   }
   std::string message = ServerMessage(reply.body);
   const std::lock_guard lock(token_mutex_);

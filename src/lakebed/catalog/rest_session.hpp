@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "lakebed/catalog/catalog.hpp"
-#include "lakebed/catalog/http.hpp"
+#include "lakebed/storage/http.hpp"
 
 namespace lakebed {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "lakebed/catalog/dropped_tables.hpp"
 #include "lakebed/catalog/formats.hpp"
+#include "lakebed/catalog/own_files.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/table/inventory.hpp"
 

@@ -100,7 +100,9 @@ class GcsStorage : public RemoteStorage {
     } while (!token.empty());
   }
 
-  std::unique_ptr<OutputFile> Create(const std::string& path) override { return CreateGcsObject(Locate(path)); }
+  std::unique_ptr<OutputFile> Create(const std::string& path) override {
+    return CreateGcsObject([this, path] { return Locate(path); });
+  }
 
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override {
     return CreateGcsObjectIfAbsent(Locate(path), bytes);
@@ -138,12 +140,18 @@ class GcsStorage : public RemoteStorage {
     const GcsObject object = Locate(path);
     HttpRequest request = GcsDownload(object, INT64_MAX);
     request.headers = {Concat("Range: bytes=", offset, "-", offset + buffer.size() - 1)};
-    const GcsReply reply = object.Send(std::move(request));
+    GcsReply reply = object.Send(std::move(request));
     if (MeansNoSuchObject(reply)) {
       return Range::kNoSuchFile;
     }
     if (!reply.Succeeded() && reply.status != 416) {
       object.Fail("read", reply);
+    }
+    // Google unpacks such an object, but states its packed size, so a reader would stop short of the end.
+    if (reply.headers["x-goog-stored-content-encoding"] == "gzip" && reply.headers["content-encoding"] != "gzip") {
+      throw Error(ErrorKind::kStorage, "Cannot read ", path,
+                  ": it is stored with Content-Encoding: gzip, which hides its size. ",
+                  "Upload it without that, compressed or not.");
     }
     // HTTP lets a server send the whole file instead.
     const size_t skipped = reply.status == 206 ? 0 : offset;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lakebed/clients/backoff.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/network.hpp"
 
 namespace lakebed {
@@ -41,7 +41,7 @@ GcsReply GcsObject::Send(HttpRequest request) const {
       request.headers.push_back("Authorization: Bearer " + bearer);
     }
     GcsReply reply{http.Send(request)};
-    in_doubt |= reply.times_sent > (LeavesDoubt(reply.status) || reply.status == 408 ? 0 : 1);
+    in_doubt |= reply.times_sent > (LeavesDoubt(reply.status) ? 0 : 1);
     const bool is_refused = reply.status == 401 || (reply.status == 403 && bearer.empty());
     // Getting a token may throw, which would pass for a request that never arrived.
     if (is_refused && !in_doubt && std::exchange(may_renew, false)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,7 +45,8 @@ bool MeansNoSuchObject(const HttpReply& reply);
 
 // The ways to write an object. See `Storage` for what each promises.
 void PutGcsObject(const GcsObject& object, std::string_view bytes);
-std::unique_ptr<OutputFile> CreateGcsObject(GcsObject object);
+// Calls `locate` for each request, since a catalog's token may expire while the file is being written.
+std::unique_ptr<OutputFile> CreateGcsObject(std::function<GcsObject()> locate);
 Outcome CreateGcsObjectIfAbsent(const GcsObject& object, std::string_view bytes);
 
 }  // namespace lakebed

@@ -27,7 +27,7 @@ int64_t PersistedBytes(GcsReply& reply) {
 // A large file goes through a resumable upload, which shows no object until its last chunk has arrived.
 class GcsOutputFile : public OutputFile {
  public:
-  explicit GcsOutputFile(GcsObject object) : object_(std::move(object)) {}
+  explicit GcsOutputFile(std::function<GcsObject()> locate) : locate_(std::move(locate)) {}
 
   void Append(std::string_view bytes) override {
     while (!bytes.empty()) {
@@ -42,7 +42,7 @@ class GcsOutputFile : public OutputFile {
 
   void Close() override {
     if (session_.empty()) {
-      PutGcsObject(object_, unsent_);
+      PutGcsObject(locate_(), unsent_);
       return;
     }
     while (!unsent_.empty()) {
@@ -53,33 +53,32 @@ class GcsOutputFile : public OutputFile {
  private:
   // The store ignores bytes that it has already, so a chunk may be sent again. It may also keep only a part of one.
   void SendChunk(bool is_last) {
+    const GcsObject object = locate_();
     if (session_.empty()) {
       session_ =
-          object_.Require("write", {"POST", UploadUrl(object_, "resumable"), {"Content-Type: application/json"}, "{}"})
+          object.Require("write", {"POST", UploadUrl(object, "resumable"), {"Content-Type: application/json"}, "{}"})
               .headers["location"];
     }
     const int64_t end = sent_ + static_cast<int64_t>(unsent_.size());
     const std::string range = Concat("Content-Range: bytes ", sent_, "-", end - 1, "/", is_last ? Concat(end) : "*");
-    GcsReply reply = object_.Send({"PUT", session_, {range, kBinaryContent}, unsent_});
+    GcsReply reply = object.Send({"PUT", session_, {range, kBinaryContent}, unsent_});
     if (reply.status != kResumeIncomplete && !reply.Succeeded()) {
-      object_.Fail("write", reply);
+      object.Fail("write", reply);
     }
-    const bool is_whole = reply.Succeeded() && is_last && Concat(end) == StoredSize(reply);
+    const bool is_whole = reply.Succeeded() && is_last && Concat(end) == StoredSize(object, reply);
     const int64_t persisted = is_whole ? end : PersistedBytes(reply);
     if (!is_whole && (reply.Succeeded() || persisted <= sent_ || persisted > end - (is_last ? 1 : 0))) {
-      throw Error(ErrorKind::kStorage, "Cannot write ", object_.path,
-                  ": the store lost count of the bytes. Try again.");
+      throw Error(ErrorKind::kStorage, "Cannot write ", object.path, ": the store lost count of the bytes. Try again.");
     }
     unsent_.erase(0, persisted - sent_);
     sent_ = persisted;
   }
 
-  std::string StoredSize(const GcsReply& reply) const {
-    return FromJson(reply.body, "The reply about " + object_.path,
-                    [](const Json& json) { return json["size"].Text(); });
+  static std::string StoredSize(const GcsObject& object, const GcsReply& reply) {
+    return FromJson(reply.body, "The reply about " + object.path, [](const Json& json) { return json["size"].Text(); });
   }
 
-  const GcsObject object_;
+  const std::function<GcsObject()> locate_;
   // The address of the resumable upload, once there is one.
   std::string session_;
   int64_t sent_ = 0;
@@ -103,8 +102,8 @@ void PutGcsObject(const GcsObject& object, std::string_view bytes) {
   object.Require("write", {"POST", UploadUrl(object, "media"), {kBinaryContent}, bytes});
 }
 
-std::unique_ptr<OutputFile> CreateGcsObject(GcsObject object) {
-  return std::make_unique<GcsOutputFile>(std::move(object));
+std::unique_ptr<OutputFile> CreateGcsObject(std::function<GcsObject()> locate) {
+  return std::make_unique<GcsOutputFile>(std::move(locate));
 }
 
 Outcome CreateGcsObjectIfAbsent(const GcsObject& object, std::string_view bytes) {

@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <memory>
 
+#include "duckdb/common/string_util.hpp"
 #include "duckdb/common/types/blob.hpp"
-#include "lakebed/clients/backoff.hpp"
 #include "lakebed/clients/remote_storage.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/local.hpp"
 #include "lakebed/storage/network.hpp"
 #include "lakebed/storage/path.hpp"
@@ -87,11 +88,8 @@ AccessToken TokenIn(const std::string& reply) {
 }
 
 AccessToken PostTokenForm(HttpClient& http, const std::string& url, const Properties& fields) {
-  std::string form;
-  for (const auto& [name, value] : fields) {
-    form += Concat(form.empty() ? "" : "&", name, "=", UrlEncode(value));
-  }
-  return TokenIn(AskForToken(http, {"POST", url, {"Content-Type: application/x-www-form-urlencoded"}, form}));
+  const std::string form = EncodeForm(fields);
+  return TokenIn(AskForToken(http, {"POST", url, {kFormContent}, form}));
 }
 
 AccessToken FromServiceAccount(HttpClient& http, const Json& account) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "lakebed/catalog/http.hpp"
 #include "lakebed/model/metadata.hpp"
+#include "lakebed/storage/http.hpp"
 
 namespace lakebed {
 

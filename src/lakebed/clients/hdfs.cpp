@@ -152,7 +152,8 @@ class HdfsStorage : public RemoteStorage {
       };
       has_more =
           Exists(*cluster, "list", directory, reply) && FromJson(reply.body, "The listing of " + directory, read_page);
-      if (has_more && start_after <= before) {
+      // Only equality tells, since HDFS orders names by signed bytes.
+      if (has_more && start_after == before) {
         throw Error(ErrorKind::kStorage, "Cannot list ", directory, ": the store did not say where to go on.");
       }
     }

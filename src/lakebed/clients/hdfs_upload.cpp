@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "lakebed/clients/backoff.hpp"
 #include "lakebed/clients/remote_storage.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/network.hpp"
 #include "lakebed/storage/path.hpp"
 
@@ -34,7 +34,7 @@ std::string UploadBeside(HdfsCluster& cluster, const std::string& path, std::str
     // A request that arrived twice is refused because of its own first arrival.
     const bool met_itself =
         reply.exception == "FileAlreadyExistsException" || reply.exception == "AlreadyBeingCreatedException";
-    if (!(met_itself ? backoff.WaitForSilentStore() : backoff.WaitAfter(reply))) {
+    if (!(met_itself ? backoff.WaitBriefly() : backoff.WaitAfter(reply))) {
       cluster.Fail("write", path, reply);
     }
   }

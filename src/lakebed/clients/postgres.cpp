@@ -23,11 +23,18 @@ bool Succeeded(const PostgresResult& result) {
   return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
 }
 
-// A duplicate key, a failed serialization or a deadlock.
-bool LostRace(const PostgresResult& result) {
+// Empty for a failure that the server did not report.
+std::string_view SqlState(const PostgresResult& result) {
   const char* field = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
-  const std::string_view state = field == nullptr ? "" : field;
-  return state == "23505" || state == "40001" || state == "40P01";
+  return field == nullptr ? "" : field;
+}
+
+// A duplicate key, a failed serialization or a deadlock.
+bool MeansLostRace(std::string_view state) { return state == "23505" || state == "40001" || state == "40P01"; }
+
+// A pooler or a cluster can lose touch with the server that was committing, and keep our own connection open.
+bool MeansUnknownOutcome(std::string_view state) {
+  return state.empty() || state == "40003" || state.starts_with("08");
 }
 
 class PostgresDatabase : public SqlDatabase {
@@ -92,10 +99,16 @@ class PostgresDatabase : public SqlDatabase {
     if (IsConnected()) {
       return;
     }
-    // The address comes last, so that it overrides the others.
-    const std::array<const char*, 6> keys = {"connect_timeout",           "tcp_user_timeout", "client_encoding",
-                                             "fallback_application_name", "dbname",           nullptr};
-    const std::array<const char*, 6> values = {"5", "30000", "UTF8", "lakebed", address_.c_str(), nullptr};
+    // The address comes last, so that it overrides the others. Without early keepalives, a reply from a machine that
+    // has vanished would be awaited for two hours.
+    const std::array<const char*, 7> keys = {"connect_timeout",
+                                             "tcp_user_timeout",
+                                             "keepalives_idle",
+                                             "client_encoding",
+                                             "fallback_application_name",
+                                             "dbname",
+                                             nullptr};
+    const std::array<const char*, 7> values = {"5", "30000", "30", "UTF8", "lakebed", address_.c_str(), nullptr};
     connection_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
     if (!IsConnected()) {
       Fail();
@@ -133,10 +146,10 @@ class PostgresDatabase : public SqlDatabase {
     if (Succeeded(result)) {
       return std::string_view(PQcmdTuples(result.get())) == "0" ? Outcome::kLost : Outcome::kPublished;
     }
-    if (LostRace(result)) {
+    if (MeansLostRace(SqlState(result))) {
       return Outcome::kLost;
     }
-    if (IsConnected()) {
+    if (IsConnected() && !MeansUnknownOutcome(SqlState(result))) {
       Fail();
     }
     return Outcome::kUnknown;

@@ -71,16 +71,6 @@ void ThrowAboveLimit(const std::string& path, int64_t limit) {
   throw Error(ErrorKind::kCorrupt, "The size of ", path, " is above the limit of ", limit, " bytes");
 }
 
-std::string Unreachable(std::string_view server, const HttpReply& reply) {
-  return Concat(server, " could not be reached (", reply.body, "). Check the address and the network",
-                reply.is_hopeless ? ", and name a private certificate authority in SSL_CERT_FILE." : ".");
-}
-
-std::string BaseUrl(std::string address, std::string_view scheme) {
-  address.erase(address.find_last_not_of('/') + 1);
-  return address.empty() || address.find("://") != std::string::npos ? address : Concat(scheme, "://", address);
-}
-
 Millis WallClock() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();

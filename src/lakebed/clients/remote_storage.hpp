@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "lakebed/catalog/http.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
+#include "lakebed/storage/http.hpp"
 #include "lakebed/storage/storage.hpp"
 
 // What the stores across a network share.
@@ -58,10 +58,6 @@ auto FromJson(std::string_view text, std::string_view source, const Read& read) 
   }
 }
 
-// Why a request to `server` got no reply, with the remedy.
-std::string Unreachable(std::string_view server, const HttpReply& reply);
-// The address with `scheme://` before it unless it has a scheme, and without final slashes.
-std::string BaseUrl(std::string address, std::string_view scheme);
 Millis WallClock();
 
 }  // namespace lakebed

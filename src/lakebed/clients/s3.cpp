@@ -1,5 +1,4 @@
 #include <aws/core/http/HttpResponse.h>
-#include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/StringUtils.h>
 #include <aws/s3/model/CopyObjectRequest.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
@@ -32,6 +31,11 @@ bool MeansNoSuchKey(const Aws::S3::S3Error& error) {
   return StatusOf(error) == 404 && error.GetErrorType() != Aws::S3::S3Errors::NO_SUCH_BUCKET;
 }
 
+// Even the listing of an empty folder names its bucket.
+bool IsBlank(const s3::ListObjectsV2Result& page) {
+  return page.GetName().empty() && page.GetContents().empty() && page.GetCommonPrefixes().empty();
+}
+
 // All of the objects lie in one bucket.
 void DeleteS3Objects(std::span<const S3Object> objects) {
   const S3Object& first = objects.front();
@@ -50,9 +54,7 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
     request.SetBucket(first.bucket->name());
     request.SetDelete(s3::Delete().WithQuiet(true).WithObjects(std::exchange(keys, {})));
     // Older stores know no other checksum, and this request needs one.
-    using Aws::Utils::HashingUtils;
-    request.SetAdditionalCustomHeaderValue(
-        "content-md5", HashingUtils::Base64Encode(HashingUtils::CalculateMD5(request.SerializePayload())));
+    request.SetAdditionalCustomHeaderValue("content-md5", ContentMd5(request.SerializePayload()));
     // The request succeeds even if no key was deleted.
     const auto result = first.Require("delete", [&](const S3Client& client) { return client.DeleteObjects(request); });
     for (const s3::Error& error : result.GetErrors()) {
@@ -60,7 +62,7 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
         continue;
       }
       const bool passes = error.GetCode() == "InternalError" || error.GetCode() == "SlowDown";
-      if (!passes || (keys.empty() && !backoff.WaitForBusyStore())) {
+      if (!passes || (keys.empty() && !backoff.WaitLong())) {
         throw Error(ErrorKind::kStorage, "Cannot delete ", SchemeOf(first.path), "://", first.bucket->name(), "/",
                     error.GetKey(), ": the store answered ", error.GetCode(), ": ", error.GetMessage());
       }
@@ -139,8 +141,12 @@ class S3Storage : public RemoteStorage {
     if (!options.start_after.empty()) {
       request.SetStartAfter(prefix + options.start_after);
     }
+    const auto list = [&](const S3Client& client) {
+      auto sent = client.ListObjectsV2(request);
+      return sent.IsSuccess() && IsBlank(sent.GetResult()) ? s3::ListObjectsV2Outcome(BlankReply()) : std::move(sent);
+    };
     for (;;) {
-      const auto page = folder.Require("list", [&](const S3Client& client) { return client.ListObjectsV2(request); });
+      const auto page = folder.Require("list", list);
       const auto offer = [&](const std::string& listed, FileInfo info) {
         const bool is_encoded = page.GetEncodingType() == s3::EncodingType::url;
         const std::string key = is_encoded ? Aws::Utils::StringUtils::URLDecode(listed.c_str()) : listed;
@@ -164,7 +170,9 @@ class S3Storage : public RemoteStorage {
     }
   }
 
-  std::unique_ptr<OutputFile> Create(const std::string& path) override { return CreateS3Object(buckets_.Locate(path)); }
+  std::unique_ptr<OutputFile> Create(const std::string& path) override {
+    return CreateS3Object([this, path] { return buckets_.Locate(path); });
+  }
 
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override {
     return CreateS3ObjectIfAbsent(buckets_.Locate(path), bytes);
@@ -195,7 +203,11 @@ class S3Storage : public RemoteStorage {
     }
     auto request = target.NewRequest<s3::CopyObjectRequest>();
     request.SetCopySource(source.bucket->name() + "/" + source.key);
-    const auto outcome = target.bucket->Retry([&](const S3Client& client) { return client.CopyObject(request); });
+    const auto outcome = target.bucket->Retry([&](const S3Client& client) {
+      auto sent = client.CopyObject(request);
+      const bool is_blank = sent.IsSuccess() && sent.GetResult().GetCopyObjectResultDetails().GetETag().empty();
+      return is_blank ? s3::CopyObjectOutcome(BlankReply()) : std::move(sent);
+    });
     if (!outcome.IsSuccess() && MeansNoSuchKey(outcome.GetError())) {
       ThrowMissingFile(from);
     }

@@ -1,7 +1,10 @@
 #include "lakebed/clients/s3_bucket.hpp"
 
+#include <aws/core/utils/HashingUtils.h>
+
 #include <utility>
 
+#include "duckdb/common/string_util.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/network.hpp"
 
@@ -22,7 +25,20 @@ int StatusOf(const Aws::S3::S3Error& error) {
 }
 
 bool LeavesDoubt(const Aws::S3::S3Error& error) {
-  return IsNetworkFailure(error) || (StatusOf(error) >= 500 && StatusOf(error) != 501);
+  // The SDK keeps no status for a reply that it cannot parse.
+  return IsNetworkFailure(error) || LeavesDoubt(StatusOf(error)) || error.GetExceptionName() == "Xml Parse Error" ||
+         (StatusOf(error) == 200 && error.ShouldRetry());
+}
+
+Aws::S3::S3Error BlankReply() {
+  Aws::S3::S3Error error(Aws::Client::AWSError<Aws::S3::S3Errors>(
+      Aws::S3::S3Errors::UNKNOWN, "", "the reply held no result. Check the endpoint.", /*isRetryable=*/true));
+  error.SetResponseCode(Aws::Http::HttpResponseCode::OK);
+  return error;
+}
+
+std::string ContentMd5(const std::string& bytes) {
+  return Aws::Utils::HashingUtils::Base64Encode(Aws::Utils::HashingUtils::CalculateMD5(bytes));
 }
 
 bool MeansKeyIsTaken(const Aws::S3::S3Error& error) {
@@ -32,15 +48,19 @@ bool MeansKeyIsTaken(const Aws::S3::S3Error& error) {
 S3Bucket::S3Bucket(S3Dialect dialect, std::string name, StoreSettings settings)
     : dialect_(dialect), name_(std::move(name)), settings_(std::move(settings)) {}
 
+bool S3Bucket::AsksForChecksum(const Aws::S3::S3Error& error) {
+  return StatusOf(error) == 400 &&
+         duckdb::StringUtil::Lower(error.GetMessage()).find("content-md5") != std::string::npos;
+}
+
 bool S3Bucket::WaitAfter(const Aws::S3::S3Error& error, Backoff& backoff) {
   if (IsNetworkFailure(error)) {
-    return backoff.WaitForSilentStore();
+    return backoff.WaitBriefly();
   }
   // Any other 409 says that another conditional request for the key is under way.
   const int status = StatusOf(error);
-  return !MeansKeyIsTaken(error) &&
-         (LeavesDoubt(error) || status == 408 || status == 409 || status == 429 || error.ShouldRetry()) &&
-         backoff.WaitForBusyStore();
+  return !MeansKeyIsTaken(error) && (LeavesDoubt(error) || status == 409 || status == 429 || error.ShouldRetry()) &&
+         backoff.WaitLong();
 }
 
 std::shared_ptr<const S3Connection> S3Bucket::connection() {
@@ -89,6 +109,8 @@ void S3Bucket::Fail(std::string_view action, std::string_view path, const Aws::S
                         ? " Set OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET, or use CREATE SECRET (TYPE oss"
                         : " Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use CREATE SECRET (TYPE s3",
                     ", ...), with a key that has access to this path.");
+  } else if (status < 0 && LeavesDoubt(error)) {
+    reason = Concat(store, " did not answer as S3 would. Check the endpoint.");
   } else if (status < 0) {
     reason = Concat("the request to ", store, " could not be made. Check the bucket's name and the endpoint.");
   } else {

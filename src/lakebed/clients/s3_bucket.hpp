@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "lakebed/clients/backoff.hpp"
 #include "lakebed/clients/s3_sdk.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/storage.hpp"
 
 namespace lakebed {
@@ -18,6 +18,11 @@ int StatusOf(const Aws::S3::S3Error& error);
 bool LeavesDoubt(const Aws::S3::S3Error& error);
 // Whether a conditional write found the key taken.
 bool MeansKeyIsTaken(const Aws::S3::S3Error& error);
+// Stands for a 200 without the document that was due. S3 sends the status of a long request before it knows how that
+// ends, and the SDK takes a reply that stops there for a success.
+Aws::S3::S3Error BlankReply();
+// The value of a Content-MD5 header.
+std::string ContentMd5(const std::string& bytes);
 
 // One bucket as one set of settings reaches it. Safe to share between threads.
 class S3Bucket {
@@ -35,12 +40,15 @@ class S3Bucket {
   auto Retry(const Send& send) {
     for (Backoff backoff;;) {
       const std::shared_ptr<const S3Connection> used = connection();
+      const bool had_checksum = needs_checksums;
       auto outcome = send(*used->client);
       if (outcome.IsSuccess()) {
         is_known_to_exist = true;
         return outcome;
       }
-      if (!FollowRegion(*used, outcome.GetError()) && !WaitAfter(outcome.GetError(), backoff)) {
+      if (!had_checksum && AsksForChecksum(outcome.GetError())) {
+        needs_checksums = true;
+      } else if (!FollowRegion(*used, outcome.GetError()) && !WaitAfter(outcome.GetError(), backoff)) {
         return outcome;
       }
     }
@@ -50,10 +58,13 @@ class S3Bucket {
   [[noreturn]] void Fail(std::string_view action, std::string_view path, const Aws::S3::S3Error& error);
 
   std::atomic<bool> is_known_to_exist = false;
+  // The store takes no upload without one, as in a bucket with Object Lock.
+  std::atomic<bool> needs_checksums = false;
   // What the store does with the condition of a write.
   std::atomic<Conditions> conditions = Conditions::kUntested;
 
  private:
+  static bool AsksForChecksum(const Aws::S3::S3Error& error);
   // False when the failure is final, or has gone on for too long.
   static bool WaitAfter(const Aws::S3::S3Error& error, Backoff& backoff);
   // Switches to the region that a refusal names. False when it names no other.

@@ -40,11 +40,20 @@ class BodyStream : public Aws::IOStream {
   Aws::Utils::Stream::PreallocatedStreamBuf buffer_;
 };
 
+template <typename Request>
+Request NewUpload(const S3Object& object, std::string_view bytes) {
+  auto request = object.NewRequest<Request>();
+  request.SetBody(std::make_shared<BodyStream>(bytes));
+  if (object.bucket->needs_checksums) {
+    request.SetContentMD5(ContentMd5(std::string(bytes)));
+  }
+  return request;
+}
+
 // With an `attempt`, only if the key is free.
 s3::PutObjectOutcome SendPut(const S3Client& client, const S3Object& object, std::string_view bytes,
                              const std::string& attempt = "") {
-  auto request = object.NewRequest<s3::PutObjectRequest>();
-  request.SetBody(std::make_shared<BodyStream>(bytes));
+  auto request = NewUpload<s3::PutObjectRequest>(object, bytes);
   request.SetContentType("application/octet-stream");
   if (!attempt.empty()) {
     if (object.bucket->dialect() == S3Dialect::kOss) {
@@ -111,7 +120,7 @@ void RequireConditions(const S3Object& object) {
 
 class S3OutputFile : public OutputFile {
  public:
-  explicit S3OutputFile(S3Object object) : object_(std::move(object)) {}
+  explicit S3OutputFile(std::function<S3Object()> locate) : locate_(std::move(locate)), object_(locate_()) {}
 
   ~S3OutputFile() override {
     in_flight_.clear();  // Waits for them: a part that arrived after the abort would stay.
@@ -139,6 +148,7 @@ class S3OutputFile : public OutputFile {
       Complete();
       return;
     }
+    object_ = locate_();
     PutS3Object(object_, part_);
     // A commit usually follows, except after a lease. Testing with this file saves it two requests.
     const bool is_lease = NameOf(ParentOf(ParentOf(object_.path))) == kOwnFolder;
@@ -149,6 +159,7 @@ class S3OutputFile : public OutputFile {
 
  private:
   void SendPart() {
+    object_ = locate_();
     if (upload_id_.empty()) {
       auto request = object_.NewRequest<s3::CreateMultipartUploadRequest>();
       request.SetContentType("application/octet-stream");
@@ -157,16 +168,16 @@ class S3OutputFile : public OutputFile {
     }
     AwaitParts(kMostPartsInFlight - 1);
     const int number = static_cast<int>(done_.GetParts().size() + in_flight_.size()) + 1;
-    in_flight_.push_back(std::async(std::launch::async, [this, number, bytes = std::exchange(part_, {})] {
-      const auto upload = [&](const S3Client& client) {
-        auto request = object_.NewRequest<s3::UploadPartRequest>();
-        request.SetUploadId(upload_id_);
-        request.SetPartNumber(number);
-        request.SetBody(std::make_shared<BodyStream>(bytes));
-        return client.UploadPart(request);
-      };
-      return s3::CompletedPart().WithPartNumber(number).WithETag(object_.Require("write", upload).GetETag());
-    }));
+    in_flight_.push_back(
+        std::async(std::launch::async, [this, number, object = object_, bytes = std::exchange(part_, {})] {
+          const auto upload = [&](const S3Client& client) {
+            auto request = NewUpload<s3::UploadPartRequest>(object, bytes);
+            request.SetUploadId(upload_id_);
+            request.SetPartNumber(number);
+            return client.UploadPart(request);
+          };
+          return s3::CompletedPart().WithPartNumber(number).WithETag(object.Require("write", upload).GetETag());
+        }));
   }
 
   void AwaitParts(size_t most_left) {
@@ -183,8 +194,11 @@ class S3OutputFile : public OutputFile {
     auto request = object_.NewRequest<s3::CompleteMultipartUploadRequest>();
     request.SetUploadId(upload_id_);
     request.SetMultipartUpload(done_);
-    const auto outcome =
-        object_.bucket->Retry([&](const S3Client& client) { return client.CompleteMultipartUpload(request); });
+    const auto outcome = object_.bucket->Retry([&](const S3Client& client) {
+      auto sent = client.CompleteMultipartUpload(request);
+      const bool is_blank = sent.IsSuccess() && sent.GetResult().GetETag().empty() && sent.GetResult().GetKey().empty();
+      return is_blank ? s3::CompleteMultipartUploadOutcome(BlankReply()) : std::move(sent);
+    });
     // An upload is gone once it is complete, which is all that a second request hears if the first reply was lost.
     const auto head =
         !outcome.IsSuccess() && StatusOf(outcome.GetError()) == 404 ? SendHead(object_) : s3::HeadObjectOutcome();
@@ -194,7 +208,9 @@ class S3OutputFile : public OutputFile {
     upload_id_.clear();
   }
 
-  const S3Object object_;
+  const std::function<S3Object()> locate_;
+  // As it was last located.
+  S3Object object_;
   int64_t size_ = 0;
   std::string part_;
   // Empty unless an upload in parts is open.
@@ -209,8 +225,8 @@ void PutS3Object(const S3Object& object, std::string_view bytes) {
   object.Require("write", [&](const S3Client& client) { return SendPut(client, object, bytes); });
 }
 
-std::unique_ptr<OutputFile> CreateS3Object(S3Object object) {
-  return std::make_unique<S3OutputFile>(std::move(object));
+std::unique_ptr<OutputFile> CreateS3Object(std::function<S3Object()> locate) {
+  return std::make_unique<S3OutputFile>(std::move(locate));
 }
 
 Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {

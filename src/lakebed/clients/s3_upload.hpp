@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -9,8 +10,9 @@
 namespace lakebed {
 
 void PutS3Object(const S3Object& object, std::string_view bytes);
-// Uploads a large file in parts while it is still being written.
-std::unique_ptr<OutputFile> CreateS3Object(S3Object object);
+// Uploads a large file in parts while it is still being written. Calls `locate` for each part, since a catalog's
+// keys may expire meanwhile.
+std::unique_ptr<OutputFile> CreateS3Object(std::function<S3Object()> locate);
 // Throws kUnsupported on a store that ignores the condition.
 Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes);
 

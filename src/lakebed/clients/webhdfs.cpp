@@ -6,8 +6,8 @@
 #include <array>
 
 #include "duckdb/common/string_util.hpp"
-#include "lakebed/clients/backoff.hpp"
 #include "lakebed/clients/remote_storage.hpp"
+#include "lakebed/storage/backoff.hpp"
 #include "lakebed/storage/network.hpp"
 
 namespace lakebed {
@@ -98,8 +98,9 @@ HdfsReply HdfsCluster::Ask(const char* method, const std::string& path, const st
                                 .wants_raw_bytes = true},
                                "name node");
     reply.in_doubt = in_doubt |= reply.in_doubt;
-    const bool is_standby = reply.exception == "StandbyException";
-    if (is_standby || LeavesDoubt(reply.status)) {
+    // A name node that is starting asks for another attempt, even while another one is active.
+    const bool is_not_ready = reply.exception == "StandbyException" || reply.exception == "RetriableException";
+    if (is_not_ready || LeavesDoubt(reply.status)) {
       node = (node + 1) % name_nodes_.size();
       if (attempts % name_nodes_.size() != 0 && !reply.is_above_limit) {
         continue;
@@ -107,8 +108,7 @@ HdfsReply HdfsCluster::Ask(const char* method, const std::string& path, const st
     } else {
       active_ = node;
     }
-    const bool is_busy = is_standby || reply.exception == "RetriableException";
-    if (!(is_busy ? backoff.WaitForBusyStore() : backoff.WaitAfter(reply))) {
+    if (!(is_not_ready ? backoff.WaitLong() : backoff.WaitAfter(reply))) {
       return reply;
     }
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lakebed/catalog/http.hpp"
+#include "lakebed/storage/http.hpp"
 #include "lakebed/storage/settings.hpp"
 
 namespace lakebed {

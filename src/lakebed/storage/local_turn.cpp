@@ -30,6 +30,7 @@ class DirectoryLock {
     return held_ || !directory_ || errno != EWOULDBLOCK;
   }
   void Wait() { held_ = directory_ && TEMP_FAILURE_RETRY(flock(directory_.number(), LOCK_EX)) == 0; }
+  bool is_held() const { return held_; }
 
  private:
   Descriptor directory_;
@@ -44,13 +45,18 @@ class LocalTurn : public Turn {
   std::shared_ptr<DirectoryLock> lock_;
 };
 
+// Whoever has a turn may take it that no other writer of this machine is at work.
+std::unique_ptr<Turn> TurnOf(std::shared_ptr<DirectoryLock> lock) {
+  return lock->is_held() ? std::make_unique<LocalTurn>(std::move(lock)) : nullptr;
+}
+
 }  // namespace
 
 std::unique_ptr<Turn> LocalTurns::Take(const std::string& table_root) {
   const std::string gate_path = JoinPath(table_root, kOwnFolder);
   auto lock = std::make_shared<DirectoryLock>(table_root);
   if (DirectoryLock gate(gate_path); gate.TryPass() && lock->TryPass()) {
-    return std::make_unique<LocalTurn>(std::move(lock));
+    return TurnOf(std::move(lock));
   }
   if (IsStuck(table_root)) {
     return nullptr;
@@ -68,7 +74,7 @@ std::unique_ptr<Turn> LocalTurns::Take(const std::string& table_root) {
     arrival.set_value();
   }).detach();
   if (arrived.wait_for(patience_) == std::future_status::ready) {
-    return std::make_unique<LocalTurn>(std::move(lock));
+    return TurnOf(std::move(lock));
   }
   const std::lock_guard guard(mutex_);
   given_up_.insert_or_assign(table_root, std::move(arrived));

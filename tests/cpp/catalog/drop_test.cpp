@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "lakebed/catalog/directory_catalog.hpp"
-#include "lakebed/catalog/dropped_tables.hpp"
+#include "lakebed/catalog/own_files.hpp"
 #include "lakebed/model/error.hpp"
 #include "support/temporary_directory.hpp"
 #include "table/table_fixture.hpp"

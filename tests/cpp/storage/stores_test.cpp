@@ -85,6 +85,8 @@ TEST_F(LocalStore, GivesTheTurnToOneWriterAtATime) {
   RunInParallel(200, write, /*waits=*/true);
 }
 
+TEST_F(LocalStore, GivesNoTurnAtAFolderThatItCannotLock) { EXPECT_EQ(storage->TakeTurn(root + "/missing"), nullptr); }
+
 TEST_F(LocalStore, ServesAWaitingWriterBeforeTheOneThatJustHadItsTurn) {
   auto turn = storage->TakeTurn(root);
   std::atomic<bool> was_served = false;

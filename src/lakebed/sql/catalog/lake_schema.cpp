@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "duckdb/catalog/similar_catalog_entry.hpp"
 #include "duckdb/parser/parsed_data/alter_table_info.hpp"
@@ -143,17 +144,27 @@ duckdb::SimilarCatalogEntry LakeSchema::GetSimilarEntry(duckdb::CatalogTransacti
 void LakeSchema::Scan(duckdb::ClientContext& context, duckdb::CatalogType type,
                       const std::function<void(duckdb::CatalogEntry&)>& visit) {
   if (type != duckdb::CatalogType::TABLE_ENTRY) return;
-  for (const std::string& table_name : LakeTransaction::Get(context, lake_).ListTables(name.GetIdentifierName())) {
-    duckdb::unique_ptr<duckdb::CatalogEntry> entry;
+  LakeTransaction& transaction = LakeTransaction::Get(context, lake_);
+  const std::vector<std::string> names = transaction.ListTables(name.GetIdentifierName());
+  std::vector<ViewPtr> views(names.size());
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (const auto table = transaction.FindOpen(NameOf(names[index]))) views[index] = table->transaction().view();
+  }
+  std::vector<duckdb::unique_ptr<duckdb::CatalogEntry>> entries(names.size());
+  const auto describe = [&](size_t index) {
     try {
-      if (const auto table = Find(context, table_name)) entry = LakeTable::New(context, *this, table, nullptr);
+      const ViewPtr view = views[index] ? views[index] : transaction.Peek(NameOf(names[index]));
+      if (view) entries[index] = LakeTable::Describe(*this, names[index], view->metadata());
     } catch (const Error&) {
       // One damaged table must not hide the others. A query on it gives the error.
-      entry = NewListingTable(*this, table_name, Unreadable());
+      entries[index] = NewListingTable(*this, names[index], Unreadable());
     }
-    if (!entry) continue;
-    KeepOidStable(table_name, *entry);
-    visit(*Keep(context, std::move(entry)));
+  };
+  GetRuntime(context).ParallelFor(names.size(), describe, /*waits=*/true);
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (!entries[index]) continue;
+    KeepOidStable(names[index], *entries[index]);
+    visit(*Keep(context, std::move(entries[index])));
   }
 }
 

@@ -36,15 +36,9 @@ duckdb::ColumnDefinition ColumnOf(const Field& field) {
 
 }  // namespace
 
-duckdb::unique_ptr<LakeTable> LakeTable::New(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& schema,
-                                             const std::shared_ptr<OpenTable>& table, const SnapshotPtr& past,
-                                             const std::string& shown_name) {
-  const BindMode& mode = Session::Get(context).bind_mode();
-  Transaction& transaction = table->transaction();
-  const std::optional<TableMetadata> evolved = mode.evolving == &transaction ? mode.evolved : std::nullopt;
-  TableMetadata metadata = past ? past->metadata() : evolved ? *evolved : transaction.view()->metadata();
-
-  duckdb::CreateTableInfo info(schema, duckdb::Identifier(shown_name.empty() ? table->name().table : shown_name));
+duckdb::unique_ptr<LakeTable> LakeTable::Describe(duckdb::SchemaCatalogEntry& schema, const std::string& name,
+                                                  TableMetadata metadata) {
+  duckdb::CreateTableInfo info(schema, duckdb::Identifier(name));
   if (!metadata.comment.empty()) info.comment = Value(metadata.comment);
   duckdb::ColumnList columns;
   for (const Field& field : metadata.schema.fields) {
@@ -56,9 +50,22 @@ duckdb::unique_ptr<LakeTable> LakeTable::New(duckdb::ClientContext& context, duc
   }
 
   auto entry = duckdb::make_uniq<LakeTable>(schema.ParentCatalog(), schema, info);
-  entry->table_ = table;
   entry->metadata_ = std::move(metadata);
   entry->columns_ = std::move(columns);
+  return entry;
+}
+
+duckdb::unique_ptr<LakeTable> LakeTable::New(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& schema,
+                                             const std::shared_ptr<OpenTable>& table, const SnapshotPtr& past,
+                                             const std::string& shown_name) {
+  const BindMode& mode = Session::Get(context).bind_mode();
+  Transaction& transaction = table->transaction();
+  const std::optional<TableMetadata> evolved = mode.evolving == &transaction ? mode.evolved : std::nullopt;
+  auto entry = Describe(schema, shown_name.empty() ? table->name().table : shown_name,
+                        past      ? past->metadata()
+                        : evolved ? *evolved
+                                  : transaction.view()->metadata());
+  entry->table_ = table;
   entry->is_past_ = past != nullptr;
   entry->source_ = past ? std::make_shared<ScanSource>(table->table().runtime, table->table().name, past)
                         : std::make_shared<ScanSource>(std::shared_ptr<Transaction>(table, &transaction),

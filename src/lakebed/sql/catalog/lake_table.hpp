@@ -16,6 +16,9 @@ class LakeTable : public duckdb::TableCatalogEntry {
   static duckdb::unique_ptr<LakeTable> New(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& schema,
                                            const std::shared_ptr<OpenTable>& table, const SnapshotPtr& past,
                                            const std::string& shown_name = "");
+  // An entry that only lists of tables and columns may use: it has neither `table` nor `source`.
+  static duckdb::unique_ptr<LakeTable> Describe(duckdb::SchemaCatalogEntry& schema, const std::string& name,
+                                                TableMetadata metadata);
 
   const std::shared_ptr<OpenTable>& table() const { return table_; }
   const TableMetadata& metadata() const { return metadata_; }

@@ -1,12 +1,29 @@
 #include "lakebed/sql/catalog/lake_transaction.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 
 namespace lakebed::sql {
+namespace {
+
+// What `open` makes of the table, which is null for one that is gone. The catalog may remember a table that has since
+// been dropped, and perhaps made again in the other format.
+template <typename Open>
+std::invoke_result_t<Open, TablePtr> OpenLiveTable(Catalog& catalog, const TableName& name, const Open& open) {
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    TablePtr table = catalog.Find(name);
+    if (!table) break;
+    if (auto opened = open(std::move(table))) return opened;
+    catalog.Forget(name);
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 LakeTransaction::LakeTransaction(duckdb::TransactionManager& manager, duckdb::ClientContext& context,
                                  LakeCatalog& catalog)
@@ -19,27 +36,25 @@ LakeTransaction& LakeTransaction::Get(duckdb::ClientContext& context, LakeCatalo
   return duckdb::Transaction::Get(context, catalog).Cast<LakeTransaction>();
 }
 
-std::shared_ptr<OpenTable> LakeTransaction::Open(const TableName& name, const std::string& branch) {
-  // The catalog may remember a table that has since been dropped, and perhaps made again in the other format.
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    TablePtr table = catalog_.tables().Find(name);
-    if (!table) break;
-    auto opened = std::make_shared<OpenTable>(catalog_, name, std::move(table), branch);
-    if (opened->transaction().base()) return opened;
-    catalog_.tables().Forget(name);
-  }
-  return nullptr;
+std::shared_ptr<OpenTable> LakeTransaction::FindOpen(const TableName& name, const std::string& branch) {
+  const std::lock_guard lock(mutex_);
+  const auto known = tables_.find(catalog_.KeyOf(name, branch));
+  return known != tables_.end() && known->second->transaction().view() ? known->second : nullptr;
 }
 
 std::shared_ptr<OpenTable> LakeTransaction::Find(const TableName& name, const std::string& branch) {
   const std::lock_guard lock(mutex_);
-  const auto key = catalog_.KeyOf(name, branch);
-  if (const auto known = tables_.find(key); known != tables_.end() && known->second->transaction().view()) {
-    return known->second;
-  }
-  std::shared_ptr<OpenTable> table = Open(name, branch);
+  if (std::shared_ptr<OpenTable> known = FindOpen(name, branch)) return known;
+  std::shared_ptr<OpenTable> table = OpenLiveTable(catalog_.tables(), name, [&](TablePtr found) {
+    auto opened = std::make_shared<OpenTable>(catalog_, name, std::move(found), branch);
+    return opened->transaction().base() ? opened : nullptr;
+  });
   if (!table) return nullptr;
-  return tables_[key] = std::move(table);
+  return tables_[catalog_.KeyOf(name, branch)] = std::move(table);
+}
+
+SnapshotPtr LakeTransaction::Peek(const TableName& name) {
+  return OpenLiveTable(catalog_.tables(), name, [](const TablePtr& found) { return found->Latest(); });
 }
 
 std::shared_ptr<OpenTable> LakeTransaction::Place(const TableName& name, const Placement& placement) {

@@ -24,6 +24,11 @@ class LakeTransaction : public duckdb::Transaction {
 
   // Null when there is no such table.
   std::shared_ptr<OpenTable> Find(const TableName& name, const std::string& branch = "");
+  // Null unless this transaction has the table open already.
+  std::shared_ptr<OpenTable> FindOpen(const TableName& name, const std::string& branch = "");
+  // The table's newest version, or null. It takes no lease and leaves the table unopened, so its files must not be
+  // read.
+  SnapshotPtr Peek(const TableName& name);
   // The place for a table that does not exist yet.
   std::shared_ptr<OpenTable> Place(const TableName& name, const Placement& placement);
   // The schema's tables, with those that this transaction created.
@@ -41,8 +46,6 @@ class LakeTransaction : public duckdb::Transaction {
   void Rollback() noexcept;
 
  private:
-  std::shared_ptr<OpenTable> Open(const TableName& name, const std::string& branch);
-
   LakeCatalog& catalog_;
   std::recursive_mutex mutex_;
   // By schema, table and branch.

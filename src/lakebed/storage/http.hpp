@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "duckdb/common/string_util.hpp"
 #include "lakebed/model/json.hpp"
+#include "lakebed/model/metadata.hpp"
 
 namespace lakebed {
 
@@ -47,7 +47,18 @@ class HttpClient {
   virtual HttpReply Send(const HttpRequest& request) = 0;
 };
 
+// Whether a request that got this status, or 0 for no reply, may have been carried out without our hearing of it.
+// Some gateways answer 408 when it is the server behind them that is slow.
+inline bool LeavesDoubt(int status) { return status == 0 || status == 408 || (status >= 500 && status != 501); }
+
 // For one step of a path, or one value of a query or a form.
-inline std::string UrlEncode(std::string_view text) { return duckdb::StringUtil::URLEncode(std::string(text)); }
+std::string UrlEncode(std::string_view text);
+std::string EncodeForm(const Properties& fields);
+inline constexpr const char* kFormContent = "Content-Type: application/x-www-form-urlencoded";
+
+// Why a request to `server` got no reply, with the remedy.
+std::string Unreachable(std::string_view server, const HttpReply& reply);
+// The address with `scheme://` before it unless it has a scheme, and without final slashes.
+std::string BaseUrl(std::string address, std::string_view scheme);
 
 }  // namespace lakebed
