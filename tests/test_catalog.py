@@ -7,8 +7,10 @@ import duckdb
 import pytest
 
 from support.catalogs import local_files
+from support.history import commit, newest
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.upkeep import ids
 
 
 def tables(con):
@@ -171,7 +173,7 @@ def test_reading_creates_nothing(con, tmp_path):
     con.execute(f"ATTACH 'sqlite:///{tmp_path}/catalog.db' AS c (TYPE lakebed, WAREHOUSE '{tmp_path}/other')")
     assert con.sql("SHOW ALL TABLES").fetchall() == []
     for name in ["t", "s.t", "c.t", f"delta.`{tmp_path}/none`", f"iceberg.`{tmp_path}/none`"]:
-        with pytest.raises(duckdb.Error):
+        with pytest.raises(duckdb.CatalogException):
             con.execute(f"FROM {name}")
     con.execute("DROP TABLE IF EXISTS t; DROP SCHEMA IF EXISTS s; DROP TABLE IF EXISTS c.t")
     assert list(tmp_path.iterdir()) == []
@@ -184,6 +186,26 @@ def test_a_table_lies_in_its_schemas_folder(con, fmt, warehouse):
     assert tables(con.execute("USE s")) == ["t"]
 
 
+@pytest.mark.parametrize("name", ["delta", "iceberg"])
+def test_a_catalog_may_have_the_name_of_a_format(con, fmt, tmp_path, name):
+    con.execute(f"""
+        ATTACH '{tmp_path}/other' AS {name} (TYPE lakebed); CREATE SCHEMA {name}.s;
+        CREATE TABLE {name}.t USING {fmt} AS SELECT 1 AS id; CREATE TABLE {name}.s.t USING {fmt} AS SELECT 2 AS id""")
+    first = newest(con, f"{name}.s.t")
+    con.execute(f"DELETE FROM {name}.s.t; CALL {name}.system.rollback_to_snapshot('s.t', {first})")
+    assert ids(con, f"{name}.t") == ids(con, f"{fmt}.`{tmp_path}/other/default/t`") == [1]
+    assert ids(con, f"{name}.s.t") == ids(con, f"{fmt}.`{tmp_path}/other/s/t`") == [2]
+
+
+def test_a_moved_table_reads_every_version_from_its_own_files(con, fmt, table, tmp_path):
+    first = commit(con, f"CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT range id, id % 2 p FROM range(9)")
+    con.execute("DELETE FROM t WHERE id = 1; UPDATE t SET id = 20 WHERE id = 2")
+    moved = f"{fmt}.`{table.rename(tmp_path / 'moved')}`"
+    assert ids(con, moved) == [0, *range(3, 9), 20]
+    assert ids(con, f"{moved} VERSION AS OF {first}") == list(range(9))
+    assert con.execute(f"VERIFY TABLE {moved}").fetchall() == []
+
+
 def test_naming_the_other_format_is_an_error(con, fmt, warehouse):
     other = {"delta": "iceberg", "iceberg": "delta"}[fmt]
     path = warehouse / "default" / "t"
@@ -192,11 +214,14 @@ def test_naming_the_other_format_is_an_error(con, fmt, warehouse):
     for statement in [
         f"FROM {other}.`{path}`",
         f"CREATE TABLE {other}.`{path}` (id INT)",
+        f"CREATE OR REPLACE TABLE t (id INT) USING {other}",
         f"CREATE TABLE u USING {other} LOCATION '{path}'",
     ]:
         with pytest.raises(duckdb.Error, match=f"in the {fmt} format"):
             con.execute(statement)
     assert local_files(warehouse) == before
+    con.execute("CREATE OR REPLACE TABLE t AS SELECT 2 AS id")
+    assert_same_rows(read_with_peer(fmt, path), [(2,)])
 
 
 def test_a_name_whose_location_was_deleted_is_free_again(con, fmt, tmp_path):

@@ -16,6 +16,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from support.history import commit
 from support.readers import read_with_peer
 from support.tables import files_under
 
@@ -171,8 +172,8 @@ def test_a_full_output_is_an_error(program, warehouse):
         ("INSERT INTO t VALUES (2, 'b'), ('many', 'c')", "many"),
         ("INSERT INTO t VALUES (2)", "2 columns but 1 value"),
         ("INSERT INTO absent VALUES (2, 'b')", "absent"),
-        ("FROM t VERSION AS OF 99", "99"),
-        ("RESTORE TABLE t TO VERSION AS OF 99", "99"),
+        ("FROM t VERSION AS OF 99", "no version 99"),
+        ("RESTORE TABLE t TO VERSION AS OF 99", "no version 99"),
     ],
 )
 def test_a_mistake_is_named_and_commits_nothing(cli, query, warehouse, fmt, statement, message):
@@ -214,6 +215,26 @@ def test_history_diff_and_undo(cli, query, program, warehouse, fmt):
     again = cli("undo", "s.t", mistake, "--allow-duplicates")
     assert again.returncode == 1
     assert "already undone" in again.stderr
+
+
+def test_each_flag_of_undo_decides_what_it_says(cli, con, fmt, warehouse):
+    con.execute(f"CREATE TABLE t USING {fmt} AS FROM (VALUES (1, 10), (2, 20), (3, 30)) r(id, n)")
+    deleted = str(commit(con, "DELETE FROM t WHERE id = 3"))
+    updated = str(commit(con, "UPDATE t SET n = 0"))
+    con.execute("UPDATE t SET n = 22 WHERE id = 2; INSERT INTO t VALUES (3, 30)")
+    before = files_under(warehouse)
+    for arguments, message in [
+        ([updated, "--keep-current"], "needs a KEY"),
+        ([updated, "--key", "id"], "have changed since"),
+        ([deleted], "a later commit added"),
+    ]:
+        result = cli("undo", "t", *arguments)
+        assert (result.returncode, result.stdout) == (1, "") and message in result.stderr
+    assert cli("undo", "t", deleted, "--allow-duplicates", "--dry-run").returncode == 0
+    assert files_under(warehouse) == before
+    assert cli("undo", "warehouse/default/t", updated, "--key", "id", "--keep-current").returncode == 0
+    assert cli("undo", "t", deleted, "--allow-duplicates").returncode == 0
+    assert con.sql("FROM t ORDER BY id").fetchall() == [(1, 10), (2, 22), (3, 30), (3, 30)]
 
 
 def test_the_demo_repairs_both_tables_and_leaves_nothing_unasked(cli, query, warehouse, tmp_path):

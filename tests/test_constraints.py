@@ -159,7 +159,7 @@ def test_iceberg_gives_a_new_columns_default_to_old_rows(con):
 @pytest.mark.parametrize(
     ("definition", "message"),
     [
-        ("a INT DEFAULT 'x'", "x"),
+        ("a INT DEFAULT 'x'", "'x' does not fit column a"),
         ("a DOUBLE DEFAULT random()", "random"),
         ("a INT[] DEFAULT [1]", "only be NULL"),
         ("a INT GENERATED ALWAYS AS IDENTITY", "BIGINT"),

@@ -1,13 +1,16 @@
 """CREATE TABLE in all its forms, and dropping, taking back and adopting a table."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import duckdb
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
+from support.iceberg import commit_metadata, read_metadata
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
-from support.tables import columns, detail, properties, query, refused, versions
+from support.tables import COPY_ON_WRITE, columns, data_files, detail, properties, query, refused, using, versions
 
 
 def test_a_new_table_is_delta(con):
@@ -50,6 +53,54 @@ def test_a_query_gives_the_columns(con, fmt):
     con.execute(f"CREATE TABLE empty USING {fmt} AS FROM t WITH NO DATA")
     assert (query(con, "FROM t"), query(con, "FROM empty")) == ([(1, "a")], [])
     assert columns(con) == columns(con, "empty") == [("x", "INTEGER"), ("y", "VARCHAR")]
+
+
+def test_sparks_types_are_stored_and_only_two_timestamps_have_a_zone(con, fmt, table):
+    con.execute(f"""
+        CREATE TABLE t (s STRING, n LONG, l ARRAY<LONG>, m MAP<STRING, INT>, r STRUCT<a: STRING>,
+                        plain TIMESTAMP, ntz TIMESTAMP_NTZ, tz TIMESTAMPTZ, ltz TIMESTAMP_LTZ) USING {fmt};
+        SET TimeZone = 'Asia/Tokyo';
+        INSERT INTO t SELECT 'a', 1, [2], MAP {{'k': 3}}, {{a: 'b'}}, x, x, x, x
+        FROM (SELECT TIMESTAMP '2026-06-01 12:00:00' AS x)""")
+    noon, instant = datetime(2026, 6, 1, 12), datetime(2026, 6, 1, 3, tzinfo=UTC)
+    for rows in (con.sql("FROM t"), read_with_peer(fmt, table)):
+        assert_same_rows(rows, [("a", 1, [2], [("k", 3)], {"a": "b"}, noon, noon, instant, instant)])
+
+
+def test_a_stored_view_is_refused_and_a_temporary_one_works(con, fmt, warehouse):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    with refused(warehouse, "CREATE TEMPORARY VIEW"):
+        con.execute("CREATE VIEW v AS FROM t")
+    con.execute("CREATE TEMPORARY VIEW v AS FROM t; INSERT INTO t VALUES (2)")
+    assert_same_rows(query(con, "FROM v"), [(1,), (2,)])
+
+
+def test_properties_override_each_default(con, fmt):
+    wanted = (
+        COPY_ON_WRITE[fmt]
+        | {
+            "delta": {"delta.enableInCommitTimestamps": "false"},
+            "iceberg": {
+                "history.expire.max-snapshot-age-ms": "5",
+                "write.metadata.delete-after-commit.enabled": "false",
+            },
+        }[fmt]
+    )
+    con.execute(f"CREATE TABLE t (id INT) {using(fmt, **wanted)}")
+    assert detail(con)["properties"].items() >= wanted.items()
+
+
+def test_a_table_without_our_defaults_is_not_given_them(con, fmt, table):
+    if fmt == "delta":
+        write_deltalake(table, pa.table({"id": range(9)}))
+    else:
+        con.execute("CREATE TABLE t USING iceberg AS FROM range(9) r(id)")
+        commit_metadata(table, read_metadata(table) | {"properties": {}})
+    before, files = properties(con), data_files(con)
+    con.execute("DELETE FROM t WHERE id = 1")
+    assert data_files(con).isdisjoint(files)
+    con.execute("INSERT INTO t VALUES (9); OPTIMIZE t; ALTER TABLE t ADD COLUMN n INT")
+    assert properties(con) == before
 
 
 def test_replacing_keeps_the_history_and_if_not_exists_the_table(con, fmt):

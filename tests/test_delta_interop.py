@@ -7,6 +7,7 @@ import pytest
 from support.delta_log import DeltaLog
 from support.readers import read_with_deltalake
 from support.rows import assert_same_rows
+from support.spark import SparkError
 
 
 def variants(name, first, *others):
@@ -185,7 +186,7 @@ def test_spark_obeys_the_rules_that_we_stored(table):
     table.ours("ALTER TABLE {t} SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')")
     table.theirs("INSERT INTO {t} (a) VALUES (2)")
     table.ours("INSERT INTO {t} (a) VALUES (3)")
-    with pytest.raises(Exception, match="positive"):
+    with pytest.raises(SparkError, match="positive"):
         table.theirs("INSERT INTO {t} (a) VALUES (0)")
     assert_same_rows(table.agree("SELECT a, b, g FROM {t}"), [(1, 7, 2), (2, 7, 3), (3, 7, 4)])
     assert len(table.agree("SELECT DISTINCT n FROM {t}")) == 3

@@ -5,6 +5,7 @@ import json
 import duckdb
 import pytest
 
+import lakebed
 from support.delta_log import DeltaLog, column, metadata, protocol
 from support.readers import read_with_deltalake
 from support.rows import assert_same_rows
@@ -163,6 +164,11 @@ def test_raising_the_log_retention_keeps_the_files_too(con, log):
         assert properties(log)["delta.deletedFileRetentionDuration"] == "interval 90 days"
 
 
+def test_a_table_that_is_created_with_a_long_log_retention_keeps_the_files_too(con, log):
+    con.execute("CREATE TABLE t (id INT) TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 90 days')")
+    assert properties(log)["delta.deletedFileRetentionDuration"] == "interval 90 days"
+
+
 def test_the_statistics_columns_follow_a_rename(con, log):
     con.execute("CREATE TABLE t (a INT, b INT, c INT) TBLPROPERTIES ('delta.dataSkippingStatsColumns' = 'a, b')")
     con.execute('ALTER TABLE t RENAME COLUMN a TO "x y"; ALTER TABLE t DROP COLUMN b')
@@ -186,6 +192,13 @@ def test_replacing_a_table_adds_no_feature_and_one_metadata_action(con, log):
     log.commit(protocol(), metadata(), log.add("f", {"id": [1]}))
     con.execute("CREATE OR REPLACE TABLE t AS SELECT 2 AS id, 'new' AS extra")
     assert [len(log.actions(kind)) for kind in ("metaData", "protocol", "remove", "add")] == [1, 0, 1, 1]
+    assert_same_rows(read_with_deltalake(log.root), [(2, "new")])
+
+
+def test_an_overwrite_that_adds_a_column_holds_one_metadata_action(con, log):
+    log.commit(protocol(), metadata(), log.add("f", {"id": [1]}))
+    lakebed.write(log.root, {"id": [2], "extra": ["new"]}, "overwrite", merge_schema=True)
+    assert (log.versions(), len(log.actions("metaData"))) == ([0, 1], 1)
     assert_same_rows(read_with_deltalake(log.root), [(2, "new")])
 
 
@@ -221,6 +234,15 @@ def test_restore_keeps_todays_retention_mapping_and_identity(con, log):
         "4",
     )
     assert [field["metadata"]["delta.columnMapping.id"] for field in fields(log)] == [1, 2, 4]
+
+
+def test_restore_keeps_in_commit_timestamps_on(con, log):
+    con.execute(f"CREATE TABLE t TBLPROPERTIES ({PLAIN}) AS SELECT 1 AS id")
+    con.execute("ALTER TABLE t SET TBLPROPERTIES ('delta.enableInCommitTimestamps' = 'true'); TRUNCATE t")
+    enabled = properties(log)
+    con.execute("RESTORE TABLE t TO VERSION AS OF 0; INSERT INTO t VALUES (2)")
+    assert properties(log) == enabled
+    assert all("inCommitTimestamp" in log.actions("commitInfo", version)[0] for version in (3, 4))
 
 
 def test_restore_takes_back_the_batch_numbers(con, log):

@@ -5,6 +5,7 @@ import time
 import duckdb
 import pytest
 
+from support.rows import assert_same_rows
 from support.tables import detail, properties, query, versions
 
 
@@ -28,6 +29,35 @@ def test_history_tells_who_did_what(con, fmt):
     assert "id < 3" in dict(history[1]["operationParameters"])["predicate"]
     assert history[3]["numOutputRows"] == 10
     assert [row["timestamp"] for row in history] == sorted((row["timestamp"] for row in history), reverse=True)
+
+
+def test_history_records_each_statements_predicate_and_rows(con, fmt):
+    con.execute(f"""
+        CREATE TABLE t USING {fmt} AS FROM range(10) r(id);
+        UPDATE t SET id = -1 WHERE id = 5;
+        MERGE INTO t USING range(8, 12) s(k) ON id = k
+            WHEN MATCHED AND k = 8 THEN DELETE WHEN MATCHED THEN UPDATE SET id = 90
+            WHEN NOT MATCHED THEN INSERT VALUES (k);
+        INSERT INTO t REPLACE WHERE id > 50 VALUES (60), (70)""")
+    newest = "SELECT operation, numOutputRows, operationParameters['predicate'] FROM (DESCRIBE HISTORY t LIMIT 3)"
+    expected = [("WRITE", 2, "id > 50"), ("MERGE", 4, "id = k"), ("UPDATE", 1, "id = 5")]
+    for (*found, predicate), (*wanted, condition) in zip(query(con, newest), expected, strict=True):
+        assert found == wanted and condition in predicate
+
+
+def test_metadata_tables_have_the_same_columns_for_the_same_facts(con, fmt):
+    con.execute(f"CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT range AS id, id % 2 AS p FROM range(5)")
+    con.execute("INSERT INTO t VALUES (5, 0)")
+    (second, later), (first, earlier) = query(con, "SELECT version, timestamp FROM (DESCRIBE HISTORY t)")
+    for source in ["committed_at FROM t.snapshots", "made_current_at FROM t.history"]:
+        assert query(con, f"SELECT snapshot_id, parent_id, {source}") == [
+            (first, None, earlier),
+            (second, first, later),
+        ]
+    files = "SELECT file_path, partition.p, record_count FROM t.files"
+    assert_same_rows(query(con, files), query(con, "SELECT _file, p, count(*) FROM t GROUP BY ALL"))
+    partitions = "SELECT partition.p, record_count, file_count FROM t.partitions"
+    assert_same_rows(query(con, partitions), [(0, 4, 2), (1, 2, 1)])
 
 
 def test_history_is_a_query(con, fmt):

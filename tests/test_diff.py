@@ -163,6 +163,14 @@ def test_row_history_tells_who_did_what_in_order(con, orders):
     assert (rows[-1][4], rows[-1][6]) == (query(con, "DESCRIBE HISTORY t")[0][1], "ada")
 
 
+def test_changes_name_the_version_and_time_of_each_commit_in_the_range(con, orders):
+    loaded, updated, _ = orders
+    changes = con.sql(f"FROM table_changes('t', {loaded}, {updated})")
+    assert changes.columns == ["id", "v", "_change_type", "_commit_version", "_commit_timestamp"]
+    times = dict(query(con, "SELECT version, timestamp FROM (DESCRIBE HISTORY t)"))
+    assert [row[3:] for row in changes.fetchall()] == [(each, times[each]) for each in [loaded] * 3 + [updated] * 2]
+
+
 def test_row_history_leaves_out_commits_whose_files_were_cleaned_up(con, fmt, warehouse):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id, 'a' AS v")
     cleaned = data_files(warehouse)
@@ -207,7 +215,7 @@ def test_two_comparisons_in_one_query_stay_apart(con, orders):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ("table_diff('t', {0}, 99)", "99"),
+        ("table_diff('t', {0}, 99)", "no version 99"),
         ("table_diff('nowhere', 0, 1)", "nowhere"),
         ("table_diff('t', NULL, {1})", "needs a value for from_version"),
         ("table_diff('t', {0}, {1}, key => ['nope'])", '"nope", which is no column.*id, v'),

@@ -9,6 +9,8 @@ import pytest
 from support.catalogs import local_files
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
+from support.tables import versions
+from support.upkeep import DAY, parquet_files
 
 
 def create(con, lake, *values, name="t"):
@@ -49,7 +51,8 @@ def test_a_table_made_again_starts_over_and_spares_the_dropped_one(lake):
     idle.execute("FROM t").fetchall()
     con.execute("DROP TABLE t")
     create(con, lake, 7)
-    assert len(idle.sql("DESCRIBE HISTORY t").fetchall()) == 1
+    (version,) = versions(idle)
+    assert version == 0 or lake.format == "iceberg"
     assert_same_rows(idle.sql("FROM t"), [(7,)])
 
     con.execute("DROP TABLE t; UNDROP TABLE t")
@@ -165,6 +168,32 @@ def test_a_damaged_table_can_be_dropped(con, connect, fmt, warehouse):
         path.write_text("damaged")
     connect().execute("DROP TABLE t PURGE")
     assert local_files(warehouse) == []
+
+
+def backdate_drop(table, days):
+    """A drop's id starts with its time, and names its record and its archive."""
+    (record,) = (table.parent / "_lakebed" / "dropped" / table.name).iterdir()
+    millis, rest = record.name.split("-", 1)
+    earlier = f"{int(millis) - days * DAY * 1000}-{rest}"
+    record.write_text(record.read_text().replace(record.name, earlier))
+    for path in (record, table / "_lakebed" / "dropped" / record.name):
+        path.rename(path.with_name(earlier))
+
+
+@pytest.mark.parametrize("statement", ["VACUUM other", "DROP TABLE other"])
+@pytest.mark.parametrize("days", [6, 8])
+def test_the_schemas_next_vacuum_or_drop_after_seven_days_deletes_the_files(con, fmt, table, statement, days):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; CREATE TABLE other USING {fmt} AS FROM t; DROP TABLE t")
+    backdate_drop(table, days)
+    con.execute("VACUUM other DRY RUN")
+    assert len(parquet_files(table)) == 1
+    con.execute(statement)
+    if days < 7:
+        assert con.execute("UNDROP TABLE t; FROM t").fetchall() == [(1,)]
+    else:
+        assert local_files(table) == []
+        with pytest.raises(duckdb.CatalogException, match="seven days"):
+            con.execute("UNDROP TABLE t")
 
 
 def test_a_location_that_is_the_names_own_folder_keeps_its_files(con, fmt, warehouse):

@@ -62,6 +62,23 @@ def test_the_log_is_kept_for_as_long_as_asked(con, table, properties, retain):
     assert log.versions() == [0, 1, 2]
 
 
+@pytest.mark.parametrize(("log_days", "removed_days", "stays"), [(60, 50, True), (60, 70, False), (2, 5, True)])
+def test_a_log_retention_alone_keeps_the_files_for_as_long_or_a_week(con, table, log_days, removed_days, stays):
+    log = DeltaLog(table)
+    properties = {"delta.logRetentionDuration": f"interval {log_days} days"}
+    log.commit(protocol(), metadata(properties=properties), log.add("a.parquet", {"id": [1]}), modified=days_ago(80))
+    log.commit(remove("a.parquet", deletionTimestamp=days_ago(removed_days)), modified=days_ago(removed_days))
+    age([table / "a.parquet"], 80)
+    con.execute("VACUUM t")
+    assert (table / "a.parquet").exists() == stays
+
+
+def test_a_checkpoint_trims_no_log_that_forbids_deletion(con, table):
+    properties = {**NO_LOG, "delta.checkpointInterval": 1, "gc.enabled": "false"}
+    con.execute(f"CREATE TABLE t (id INT) {using('delta', **properties)};" + "INSERT INTO t VALUES (1);" * 4)
+    assert DeltaLog(table).versions() == [0, 1, 2, 3, 4]
+
+
 def test_the_log_stays_if_its_checkpoint_is_damaged(con, table):
     log = write_log(con, table, [50, 49, 48])
     assert ids(con) == [0, 1, 2]

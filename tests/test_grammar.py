@@ -158,7 +158,11 @@ def test_update_sets_members_of_a_struct(con, fmt, warehouse):
         UPDATE t SET s.inner_.b = 'y', t.id = id * 10, t.s.a = s.a + 1""")
     expected = [(10, {"a": 2, "inner_": {"b": "y", "c": 2}}), (20, {"a": None, "inner_": {"b": "y", "c": None}})]
     assert_same_rows(query(con, "FROM t"), expected)
-    for assignments, message in [("s.missing = 1", "missing"), ("s.a = 1, s = NULL", "Multiple"), ("x.id = 1", "x")]:
+    for assignments, message in [
+        ("s.missing = 1", "missing"),
+        ("s.a = 1, s = NULL", "Multiple"),
+        ("x.id = 1", "column x"),
+    ]:
         with refused(warehouse, message):
             con.execute(f"UPDATE t SET {assignments}")
 

@@ -21,6 +21,7 @@ from support.iceberg import (
     with_field_ids,
 )
 from support.rows import assert_same_rows, rows_of
+from support.tables import refused
 from support.upkeep import ids
 
 
@@ -95,8 +96,14 @@ def test_a_table_that_a_catalog_named_needs_a_file_or_a_hint_and_is_read_only(co
     (folder / "version-hint.text").write_text("00003-abc")
     assert ids(other, f"iceberg.`{table}`") == [1, 2, 3]
     for name in (by_file, f"iceberg.`{table}`"):
-        with pytest.raises(duckdb.Error, match="read-only"):
-            other.execute(f"DELETE FROM {name}")
+        for statement in [
+            f"DELETE FROM {name}",
+            f"VACUUM {name} RETAIN 0 HOURS FORCE",
+            f"CALL lake.system.expire_snapshots('{name}', now())",
+            f"CALL lake.system.remove_orphan_files('{name}')",
+        ]:
+            with refused(table, "read-only"):
+                other.execute(statement)
 
 
 def test_a_version_one_snapshot_may_name_its_manifests_itself(con, connect, table):

@@ -127,6 +127,14 @@ def test_manifests_are_merged_without_changing_rows_or_deletes(con, table, versi
     assert_same_rows(read_with_pyiceberg(table), expected)
 
 
+def test_partition_filters_count_rows_on_both_sides_of_a_merge_of_manifests(con, connect):
+    con.execute("CREATE TABLE t (id INT, p STRING) USING iceberg PARTITIONED BY (p)")
+    con.execute("INSERT INTO t VALUES (1, 'x');" * 200)
+    assert 1 < len(column(con, "FROM t.manifests")) < 200
+    counts = [len(column(connect(), f"FROM t WHERE {test}")) for test in ("p = 'x'", "p <> 'y'", "p = 'y'")]
+    assert counts == [200, 200, 0]
+
+
 def test_a_file_is_removed_although_its_manifest_was_merged_meanwhile(con, connect):
     con.execute(
         "CREATE TABLE t USING iceberg TBLPROPERTIES ('commit.manifest.min-count-to-merge' = 2) AS SELECT 1 AS id"

@@ -10,7 +10,7 @@ import pytest
 from support.history import newest
 from support.processes import Child
 from support.tables import data_files, query, using, versions
-from support.upkeep import NO_RETENTION, age, ids, parquet_files, vacuum_all
+from support.upkeep import age, ids, parquet_files, retention, vacuum_all
 from support.workloads import fork_within_transaction, read_slowly
 
 # Enough that a reader who has taken one row has not opened the last file.
@@ -91,9 +91,9 @@ def test_a_lease_keeps_only_its_version_and_later_ones(connect, con, fmt, table)
     assert parquet_files(table) == data_files(con)
 
 
-@pytest.mark.parametrize("retention", ["default", "none"])
-def test_a_file_that_is_not_committed_yet_stays(connect, con, fmt, retention):
-    con.execute(f"CREATE TABLE t (id INT) {using(fmt, **(NO_RETENTION[fmt] if retention == 'none' else {}))}")
+@pytest.mark.parametrize("days", [7, 0])
+def test_a_file_that_is_not_committed_yet_stays(connect, con, fmt, days):
+    con.execute(f"CREATE TABLE t (id INT) {using(fmt, **retention(fmt, days))}")
     writer = connect()
     writer.execute("BEGIN; INSERT INTO t VALUES (1)")
     vacuum_all(con)
@@ -123,6 +123,17 @@ def test_a_read_only_catalog_writes_no_lease(con, fmt, warehouse, table):
     assert query(con, "VERIFY TABLE ro.t") == []
     assert query(con, "DESCRIBE STORAGE ro.t")
     assert not (table / "_lakebed").exists()
+
+
+@pytest.mark.parametrize("change", ["INSERT OVERWRITE t VALUES (9)", "DELETE FROM t WHERE id = 2"])
+def test_a_reader_without_a_lease_fails_when_its_rows_or_deletes_are_taken(connect, con, fmt, warehouse, change):
+    con.execute(f"CREATE TABLE t USING {fmt} AS FROM range(9) r(id); DELETE FROM t WHERE id = 1")
+    reader = connect()
+    reader.execute(f"ATTACH '{warehouse}' AS ro (TYPE lakebed, READ_ONLY); BEGIN; DESCRIBE ro.t").fetchall()
+    con.execute(change)
+    assert vacuum_all(con)["files_deleted"] > 0
+    with pytest.raises(duckdb.IOException, match="missing"):
+        ids(reader, "ro.t")
 
 
 def test_a_table_is_read_and_written_where_no_lease_can_be(con, fmt, table):

@@ -79,12 +79,12 @@ def test_zorder_takes_any_type_and_nulls(con, fmt):
         ("OPTIMIZE t WHERE nothing = 1", "nothing"),
         ("CALL lake.system.rewrite_data_files('t', strategy => 'sort')", "sort_order"),
         ("CALL lake.system.rewrite_data_files('t', options => MAP {'speed': 'high'})", "option speed"),
-        ("CALL lake.system.rewrite_data_files('t', sort_order => 'id; DROP TABLE t')", ""),
+        ("CALL lake.system.rewrite_data_files('t', sort_order => 'id; DROP TABLE t')", "Parser Error"),
     ],
 )
 def test_a_senseless_compaction_is_refused(con, fmt, warehouse, statement, message):
     create(con, fmt, appends=2, partitioned_by="p")
-    with refused(warehouse, message or None):
+    with refused(warehouse, message):
         con.execute(statement)
 
 

@@ -6,6 +6,8 @@ import pytest
 from deltalake import write_deltalake
 
 from support.scans import files_read
+from support.tables import using
+from support.upkeep import ids
 
 LONG = "z" * 40
 VALUES = {
@@ -204,3 +206,31 @@ def test_transforms_skip_files_that_have_no_statistics(con, partitioning, condit
         TBLPROPERTIES ('write.metadata.metrics.default' = 'none')
         AS SELECT i AS id, TIMESTAMP '2024-01-01' + to_hours(i) AS at_, i::VARCHAR AS name FROM range(40) r(i)""")
     assert files_read(con, f"FROM t WHERE {condition}") == files
+
+
+NO_STATISTICS = {
+    "delta": {"delta.dataSkippingNumIndexedCols": 0},
+    "iceberg": {"write.metadata.metrics.default": "none"},
+}
+
+
+@pytest.mark.parametrize("partitioned_by", [None, "ts"])
+@pytest.mark.parametrize("moment", ["2020-01-01 00:00:00.080758", "1850-01-01 00:00:00"])
+def test_equality_finds_a_time_that_was_written_in_stockholm(con, connect, fmt, moment, partitioned_by):
+    con.execute("SET TimeZone = 'Europe/Stockholm'")
+    con.execute(f"CREATE TABLE t {using(fmt, partitioned_by=partitioned_by)} AS SELECT 1 id, TIMESTAMPTZ '{moment}' ts")
+    assert ids(con, f"t WHERE ts = '{moment}'") == [1]
+    assert ids(connect(), f"t WHERE ts = TIMESTAMP '{moment}' AT TIME ZONE 'Europe/Stockholm'") == [1]
+
+
+@pytest.mark.parametrize("of_other_columns", [False, True])
+def test_nulls_that_no_statistics_count_are_found_and_kept(con, fmt, of_other_columns):
+    only_id = {
+        "delta": {"delta.dataSkippingNumIndexedCols": 1},
+        "iceberg": {"write.metadata.metrics.column.id": "full"},
+    }
+    properties = NO_STATISTICS[fmt] | (only_id[fmt] if of_other_columns else {})
+    con.execute(f"CREATE TABLE t {using(fmt, **properties)} AS FROM (VALUES (1, 1), (2, NULL), (3, 100)) v(id, x)")
+    assert (ids(con, "t WHERE x IS NULL"), ids(con, "t WHERE x IS NOT NULL")) == ([2], [1, 3])
+    con.execute("DELETE FROM t WHERE x < 200")
+    assert ids(con) == [2]

@@ -120,10 +120,18 @@ def test_options_of_one_format_work_on_both(session, fmt, tmp_path):
     sales((30, 3)).option("replaceWhere", "day > 2").save(path)
     assert_same_rows(read_with_peer(fmt, path), [(10, 1), (21, 2), (30, 3)])
     millis = (time - datetime.datetime.fromtimestamp(0, datetime.UTC)) // datetime.timedelta(milliseconds=1)
-    for key, value in {"snapshot-id": version, "timestampAsOf": time, "as-of-timestamp": millis}.items():
+    points = {"versionAsOf": version, "snapshot-id": version, "timestampAsOf": time, "as-of-timestamp": millis}
+    for key, value in points.items():
         assert_same_rows(session.read.format(fmt).option(key, value).load(path).collect(), [(10, 1), (20, 2)])
     changes = session.read.load(path, fmt, readChangeFeed=True, startingVersion=lakebed.Table(path).version)
     assert_same_rows(changes.select("amount", "_change_type").collect(), [(30, "insert")])
+
+
+def test_an_append_to_a_path_merges_the_schema_on_request(session, fmt, tmp_path):
+    session.range(1).write.format(fmt).save(tmp_path / "t")
+    wider = session.createDataFrame([("x", 1)], ["note", "id"])
+    wider.write.mode("append").option("mergeSchema", "true").format(fmt).save(tmp_path / "t")
+    assert_same_rows(read_with_peer(fmt, tmp_path / "t"), [(0, None), (1, "x")])
 
 
 def test_refusals_name_their_cause(session, fmt, tmp_path):

@@ -120,6 +120,13 @@ def test_merge_schema_adds_and_widens(path, fmt):
     assert_same_rows(lakebed.read(path), [(1, None), (2**40, "x")])
 
 
+def test_a_new_table_is_delta_and_widens_a_type_only_where_its_property_allows(path):
+    lakebed.write(path, pa.table({"id": pa.array([1], pa.int32())}))
+    with pytest.raises(lakebed.SchemaError, match=r"\bid\b"):
+        lakebed.write(path, {"id": [2**40]}, mode="append", merge_schema=True)
+    assert (lakebed.Table(path).format, lakebed.Table(path).version) == ("delta", 0)
+
+
 REFUSALS = [
     (lakebed.SchemaError, "no column extra", {"id": [1], "extra": [1]}, {}),
     (lakebed.SchemaError, "Column id .* 1.5", {"id": [1.0, 1.5]}, {}),
@@ -232,7 +239,8 @@ def test_a_path_may_come_to_hold_the_other_format(path, con):
         path.rename(path.with_name(f"old{number}"))
 
 
-def test_any_later_database_can_attach_a_warehouse(con, warehouse):
-    con.execute("CREATE TABLE t AS SELECT 1")
+def test_any_later_database_can_attach_a_warehouse(con, fmt, warehouse):
+    assert isinstance(con, duckdb.DuckDBPyConnection)
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1")
     with duckdb.connect() as plain:
         assert plain.execute(f"ATTACH '{warehouse}' AS w (TYPE lakebed); FROM w.default.t").fetchall() == [(1,)]

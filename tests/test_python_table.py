@@ -2,10 +2,12 @@
 
 import pickle
 
+import duckdb
 import pandas as pd
 import pytest
 
 import lakebed
+from support.proxy import Reply
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
 
@@ -38,7 +40,7 @@ def test_refusals_change_nothing(table):
         (lakebed.SchemaError, "no column note", lambda: table.merge({"id": [1], "note": ["x"]}, "id")),
         (lakebed.InvalidInputError, "key columns", lambda: table.merge({"id": [1]}, [])),
         (lakebed.InvalidInputError, "either a version or a timestamp", table.restore),
-        (lakebed.VersionNotFoundError, "99", lambda: table.restore(99)),
+        (lakebed.VersionNotFoundError, "no version 99", lambda: table.restore(99)),
         (lakebed.Error, "FORCE", lambda: table.vacuum(0)),
     ]:
         with pytest.raises(error, match=message):
@@ -63,6 +65,39 @@ def test_compares_undoes_and_restores(table):
     assert_same_rows(table.read(), [(1, 0), (2, 20), (3, 30)])
 
 
+def test_undo_passes_on_what_to_do_about_later_commits(table):
+    table.delete("id = 3")
+    deleted = table.version
+    table.update(values={"amount": 0})
+    updated = table.version
+    table.merge({"id": [2, 3], "amount": [22, 30]}, "id")
+    with pytest.raises(lakebed.ConflictError, match="have changed since"):
+        table.undo(updated, key="id")
+    table.undo(updated, key="id", keep_current=True)
+    with pytest.raises(lakebed.ConflictError, match="DUPLICATES"):
+        table.undo(deleted)
+    table.undo(deleted, allow_duplicates=True)
+    assert_same_rows(table.read(), [(1, 10), (2, 22), (3, 30), (3, 30)])
+
+
+def test_times_stand_for_versions(table):
+    table.update(values={"amount": 0}, where="id = 1")
+    table.delete("id = 2")
+    _, (updated,), (loaded,) = table.history().select("timestamp").fetchall()
+    assert len(table.history(limit=2).fetchall()) == 2
+    assert_same_rows(table.diff(loaded, updated, key="id"), [(1, 10, "update_preimage"), (1, 0, "update_postimage")])
+    table.restore(timestamp=updated)
+    assert_same_rows(table.read(), [(1, 0), (2, 20), (3, 30)])
+
+
+def test_optimize_takes_partitions_and_an_order(tmp_path, fmt):
+    for id in (2, 1):
+        lakebed.write(tmp_path, {"id": [id, id], "p": [0, 1]}, "append", format=fmt, partition_by="p")
+    table = lakebed.Table(tmp_path)
+    assert table.optimize("p = 1", zorder_by="id").select("files_removed, files_added").fetchall() == [(2, 1)]
+    assert table.read().filter("p = 1").fetchall() == [(1, 1), (2, 1)]
+
+
 def test_optimizes_vacuums_and_verifies(table):
     first = table.version
     lakebed.write(table.location, {"id": [4], "amount": [40]}, "append")
@@ -72,7 +107,7 @@ def test_optimizes_vacuums_and_verifies(table):
     assert table.vacuum(0, force=True).select("files_deleted").fetchall()[0][0] >= 2
     assert table.verify().fetchall() == []
     assert_same_rows(table.read().select("id"), [(1,), (2,), (3,), (4,)])
-    with pytest.raises(lakebed.Error):
+    with pytest.raises(lakebed.VersionNotFoundError, match="can be read"):
         table.read(first).to_arrow_table()
 
 
@@ -84,6 +119,16 @@ def test_follows_each_commit_once_and_in_order(table):
     table.delete("id = 1")
     table.delete("id = 2")
     assert [changes.select("id, _change_type").fetchall() for changes in commits] == [[(1, "delete")], [(2, "delete")]]
+
+
+def test_following_starts_after_a_version_and_waits_for_the_next_commit(table, monkeypatch):
+    table.delete("id = 1")
+    seen = table.version
+    table.delete("id = 2")
+    commits = table.follow(since=seen)
+    assert next(commits).select("id, _change_type").fetchall() == [(2, "delete")]
+    monkeypatch.setattr("lakebed.table.time.sleep", lambda _: table.delete("id = 3"))
+    assert next(commits).select("id, _commit_version").fetchall() == [(3, table.version)]
 
 
 def test_following_from_an_unknown_version_is_an_error(table):
@@ -106,3 +151,56 @@ def test_a_conflict_has_its_own_class(table, con):
     with pytest.raises(lakebed.ConflictError, match="Nothing was committed"):
         lakebed.write(table.location, batches(), "overwrite")
     assert_same_rows(table.read(), [(8, None)])
+
+
+def test_a_bare_connection_raises_duckdbs_exception_with_the_same_message(table, con, fmt):
+    name = f"{fmt}.`{table.location}`"
+    table.update(values={"amount": 0})
+    updated = table.version
+    table.update(values={"amount": 1})
+    for ours, duckdbs, call, statement in [
+        (
+            lakebed.VersionNotFoundError,
+            duckdb.InvalidInputException,
+            lambda: table.read(99),
+            f"FROM {name} VERSION AS OF 99",
+        ),
+        (
+            lakebed.ConflictError,
+            duckdb.TransactionException,
+            lambda: table.undo(updated),
+            f"UNDO TABLE {name} VERSION {updated}",
+        ),
+        (
+            lakebed.SchemaError,
+            duckdb.ConversionException,
+            lambda: table.update(values={"amount": "many"}),
+            f"UPDATE {name} SET amount = 'many'",
+        ),
+    ]:
+        with pytest.raises(ours) as typed:
+            call()
+        with pytest.raises(duckdbs) as bare:
+            con.execute(statement)
+        assert isinstance(typed.value, lakebed.Error) and f"Error: {typed.value}" in str(bare.value)
+
+
+@pytest.mark.interop
+def test_a_commit_whose_fate_is_unknown_has_its_own_class(s3_proxy, con, fmt):
+    path = f"{s3_proxy.folder}/t"
+    lakebed.write(path, {"id": [1]}, format=fmt, connection=con)
+    sent = []
+
+    def cut_off_after_the_commit(request):
+        if sent:
+            return Reply.s3_error(403, "AccessDenied")
+        reply = request.forward()
+        is_commit = "if-none-match" in request.headers and request.path.endswith(".json")
+        return sent.append(request) if is_commit else reply
+
+    s3_proxy.rule = cut_off_after_the_commit
+    with pytest.raises(lakebed.CommitUnknownError, match="unknown whether") as unknown:
+        lakebed.write(path, {"id": [2]}, "append", connection=con)
+    assert isinstance(unknown.value, lakebed.Error)
+    s3_proxy.rule = lambda request: request.forward()
+    assert_same_rows(lakebed.read(path, connection=con), [(1,), (2,)])

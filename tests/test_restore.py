@@ -10,8 +10,8 @@ import pytest
 from support.history import commit, newest
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
-from support.tables import query
-from support.upkeep import ids
+from support.tables import properties, query, using
+from support.upkeep import ids, retention
 
 
 def time_of(con, version):
@@ -62,6 +62,36 @@ def test_restore_brings_back_the_schema_and_the_constraints(con, fmt):
     con.execute("INSERT INTO t VALUES (-1), (NULL)")
     assert con.sql("FROM t").columns == ["a"]
     assert_same_rows(query(con, "FROM t"), [(1,), (-1,), (None,)])
+
+
+def test_restore_brings_back_a_dropped_column_and_a_dropped_rule(con, fmt):
+    rule, drop = {
+        "delta": ("CONSTRAINT known CHECK (id IS NOT NULL)", "DROP CONSTRAINT known"),
+        "iceberg": ("NOT NULL", "ALTER id DROP NOT NULL"),
+    }[fmt]
+    loaded = commit(con, f"CREATE TABLE t (id INT {rule}, b INT) USING {fmt}; INSERT INTO t VALUES (1, 2)")
+    con.execute(f"ALTER TABLE t {drop}; ALTER TABLE t DROP COLUMN b; INSERT INTO t VALUES (NULL)")
+    con.execute(f"RESTORE TABLE t TO VERSION AS OF {loaded}")
+    assert query(con, "SELECT id, b FROM t") == [(1, 2)]
+    with pytest.raises(duckdb.ConstraintException, match="NOT NULL"):
+        con.execute("INSERT INTO t VALUES (NULL, 3)")
+
+
+def test_restore_keeps_todays_retention(con, fmt):
+    loaded = commit(con, f"CREATE TABLE t {using(fmt, **retention(fmt, days=0))} AS SELECT 1 AS id")
+    ((key, value),) = retention(fmt, days=90).items()
+    changed = commit(con, f"ALTER TABLE t SET TBLPROPERTIES ('{key}' = '{value}'); INSERT OVERWRITE t VALUES (2)")
+    con.execute(f"RESTORE TABLE t TO VERSION AS OF {loaded}; VACUUM t")
+    assert (properties(con)[key], ids(con, f"t VERSION AS OF {changed}")) == (value, [2])
+
+
+def test_a_rollback_on_iceberg_only_moves_the_branch(con):
+    con.execute("CREATE SCHEMA db")
+    first = commit(con, "CREATE TABLE db.t USING iceberg AS SELECT 1 AS id", "db.t")
+    con.execute("ALTER TABLE db.t ADD COLUMN b INT; INSERT INTO db.t VALUES (2, 2)")
+    snapshots = query(con, "FROM db.t.snapshots")
+    con.execute(f"CALL lake.system.rollback_to_snapshot('db.t', {first})")
+    assert (query(con, "FROM db.t"), query(con, "FROM db.t.snapshots")) == ([(1, None)], snapshots)
 
 
 def test_restore_by_time(con, fmt):
@@ -154,11 +184,29 @@ def test_work_on_a_branch_reaches_main_by_fast_forward(con, warehouse):
     assert query(con, "SELECT name FROM t.refs") == [("main",)]
 
 
+def test_changes_follow_the_history_of_a_branch(con):
+    first, second, third = load_three(con, "iceberg")
+    con.execute(f"ALTER TABLE t CREATE BRANCH early AS OF VERSION {first}")
+    aside = commit(con, "INSERT INTO t.branch_early VALUES (9)", "t.branch_early")
+    changes = "SELECT id, _commit_version FROM table_changes"
+    assert query(con, f"{changes}('t.branch_early', {first}, {aside})") == [(1, first), (9, aside)]
+    assert query(con, f"{changes}('t', {first})") == [(1, first), (2, second), (3, third)]
+    for name in ["t", "t.branch_early"]:
+        with pytest.raises(duckdb.Error, match=r"not in the history|does not lead to"):
+            query(con, f"{changes}('{name}', {second}, {aside})")
+
+
 def test_refs_are_created_replaced_and_dropped_only_as_asked(con):
     first, _, third = load_three(con, "iceberg")
     con.execute(f"ALTER TABLE t CREATE TAG x AS OF VERSION {first} RETAIN 2 DAYS")
-    for statement in ["CREATE TAG x", "REPLACE TAG y", "DROP TAG y", "DROP BRANCH x", "DROP BRANCH main"]:
-        with pytest.raises(duckdb.Error, match=statement.split()[-1]):
+    for statement, message in {
+        "CREATE TAG x": 'already has a tag "x"',
+        "REPLACE TAG y": "no branch or tag y",
+        "DROP TAG y": 'no tag "y"',
+        "DROP BRANCH x": 'no branch "x"',
+        "DROP BRANCH main": "main",
+    }.items():
+        with pytest.raises(duckdb.Error, match=message):
             con.execute(f"ALTER TABLE t {statement}")
     con.execute("ALTER TABLE t CREATE TAG IF NOT EXISTS x; ALTER TABLE t DROP TAG IF EXISTS y")
     tag = "SELECT snapshot_id, max_reference_age_in_ms FROM t.refs WHERE name = 'x'"

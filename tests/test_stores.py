@@ -3,11 +3,13 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from support.proxy import BadNetwork, Reply
 from support.rows import assert_same_rows
+from support.stores import STORES
 
 
 def test_the_store_keeps_the_storage_contract(remote_folder, program):
@@ -71,6 +73,42 @@ COMMIT_MARKS = {
 }
 
 
+def is_commit(store, request):
+    return COMMIT_MARKS[store] in f"{request.path} {request.headers}" and ".json" in request.path
+
+
+def proxy_of(store, request):
+    return request.getfixturevalue("s3_proxy" if store == "s3" else store)
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_a_refusal_fails_a_commit_unless_an_earlier_request_may_have_landed(cli, request, store, fmt):
+    proxy = proxy_of(store, request)
+    serve, lost_replies = proxy.rule, []
+
+    def run(statement):
+        return cli("-w", proxy.folder, "--format", "csv", "-c", statement)
+
+    def refuse_commits(sent):
+        if not is_commit(store, sent):
+            return serve(sent)
+        if lost_replies:
+            serve(sent)
+            return lost_replies.pop()
+        if store == "hdfs":
+            return Reply.json({"RemoteException": {"exception": "AccessControlException", "message": "refused"}}, 403)
+        return Reply.s3_error(403, "AccessDenied")
+
+    run(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    proxy.rule = refuse_commits
+    assert "Cannot write" in (error := run("INSERT INTO t VALUES (2)").stderr) and "unknown" not in error
+    # libcurl sends a request again, unasked, when a connection that it reused breaks.
+    lost_replies.append(None)
+    assert run("INSERT INTO t VALUES (3)").stderr == ""
+    assert not lost_replies
+    assert run("FROM t ORDER BY id").stdout == "id\n1\n3\n"
+
+
 @pytest.mark.parametrize(
     ("store", "each"),
     [
@@ -79,20 +117,17 @@ COMMIT_MARKS = {
     ],
 )
 def test_each_commit_lands_once_through_a_bad_network(connect, request, store, fmt, each):
-    proxy = request.getfixturevalue("s3_proxy" if store == "s3" else store)
+    proxy = proxy_of(store, request)
     writers = 2
     connections = [connect(proxy.folder) for _ in range(writers)]
     connections[0].execute(f"CREATE TABLE t (n INT) USING {fmt}")
-
-    def is_commit(sent):
-        return COMMIT_MARKS[store] in f"{sent.path} {sent.headers}" and ".json" in sent.path
 
     def write(writer):
         for n in range(writer, writers * each, writers):
             connections[writer].execute(f"INSERT INTO t VALUES ({n})")
 
     busy = Reply.s3_error(503, "SlowDown") if store in ("s3", "oss") else Reply(503)
-    proxy.rule = network = BadNetwork(proxy.rule, is_commit, busy)
+    proxy.rule = network = BadNetwork(proxy.rule, partial(is_commit, store), busy)
     with ThreadPoolExecutor(writers) as pool:
         list(pool.map(write, range(writers)))
     assert network.unused == []

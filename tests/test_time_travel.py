@@ -84,10 +84,11 @@ def test_a_time_without_a_zone_is_in_the_connections(con, commits):
 
 
 def test_what_cannot_be_read_names_what_can(con, commits):
+    readable = rf"Versions (from )?{commits[0][0]} .*to {commits[2][0]} .*can be read"
     for clause, message in [
-        ("VERSION AS OF 77", str(commits[2][0])),
-        ("VERSION AS OF -1", str(commits[2][0])),
-        ("TIMESTAMP AS OF '2001-01-01'", commits[0][1][:10]),
+        ("VERSION AS OF 77", readable),
+        ("VERSION AS OF -1", readable),
+        ("TIMESTAMP AS OF '2001-01-01'", commits[0][1][:19]),
         ("TIMESTAMP AS OF 'yesterday-ish'", "no time"),
         ("TIMESTAMP AS OF 5", "no time"),
         ("VERSION AS OF 1.5", "whole number"),

@@ -119,6 +119,16 @@ def test_a_key_must_identify_a_row(con, loaded):
     assert_table(con, [*ROWS, (1, "twin", 5)])
 
 
+def test_keeping_later_changes_needs_a_key_which_identifier_fields_give(con, fmt, loaded):
+    mistake = commit(con, "UPDATE t SET n = 0")
+    con.execute("UPDATE t SET n = 33 WHERE id = 3; UPDATE t SET name = 'new' WHERE id = 2")
+    statement = f"UNDO TABLE t VERSION {mistake} ON CONFLICT KEEP CURRENT"
+    assert_refused(con, statement, "needs a KEY")
+    if fmt == "iceberg":
+        con.execute(f"ALTER TABLE t SET IDENTIFIER FIELDS id; {statement}")
+        assert_table(con, [ROWS[0], (2, "new", 20), (3, "c", 33)])
+
+
 def test_rows_come_back_in_the_columns_of_today(con, loaded):
     con.execute("ALTER TABLE t ADD COLUMN early INT")
     mistake = commit(con, "DELETE FROM t WHERE id = 1")
@@ -147,7 +157,7 @@ def test_a_schema_change_is_left_to_restore(con, fmt, loaded):
     replaced = commit(con, f"CREATE OR REPLACE TABLE t USING {fmt} AS SELECT 'x' AS other")
     assert_refused(con, f"UNDO TABLE t VERSION {replaced}", "schema.*RESTORE")
     assert_refused(con, f"UNDO TABLE t VERSION {mistake}", "replaced the table")
-    assert_refused(con, "UNDO TABLE t VERSION 99", "99")
+    assert_refused(con, "UNDO TABLE t VERSION 99", "no version 99")
 
 
 def test_undo_obeys_constraints(con, fmt, loaded):
@@ -156,8 +166,9 @@ def test_undo_obeys_constraints(con, fmt, loaded):
     if fmt == "delta":
         con.execute("ALTER TABLE t ADD CONSTRAINT positive CHECK (n > 0)")
         assert_refused(con, f"UNDO TABLE t VERSION {mistake}", "positive")
+        con.execute("ALTER TABLE t DROP CONSTRAINT positive")
     con.execute("ALTER TABLE t ALTER COLUMN name SET NOT NULL")
-    assert_refused(con, f"UNDO TABLE t VERSION {mistake}", "name|positive")
+    assert_refused(con, f"UNDO TABLE t VERSION {mistake}", "NOT NULL.*name")
 
 
 def test_a_restore_takes_back_the_commits_after_its_target(con, loaded):

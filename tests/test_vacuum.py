@@ -9,8 +9,8 @@ import pytest
 from support.history import commit
 from support.readers import read_with_peer
 from support.rows import assert_same_rows
-from support.tables import data_files, files_under, query, refused, using, versions
-from support.upkeep import NO_RETENTION, age, ids, named_rows, one_row, parquet_files, plant, vacuum_all
+from support.tables import data_files, detail, files_under, query, refused, using, versions
+from support.upkeep import age, ids, named_rows, one_row, parquet_files, plant, retention, vacuum_all
 
 
 def sizes(folder):
@@ -79,6 +79,22 @@ def test_a_risky_or_senseless_clean_up_is_refused(con, fmt, warehouse, statement
         con.execute(statement)
 
 
+def test_the_tables_own_retention_is_the_default_and_the_least(con, fmt, warehouse):
+    for name, properties in {"usual": {}, "short": retention(fmt, days=0), "long": retention(fmt, days=30)}.items():
+        con.execute(f"CREATE TABLE {name} {using(fmt, **properties)} AS SELECT 1; INSERT OVERWRITE {name} VALUES (2)")
+    with refused(warehouse, "below the retention.*720 hours"):
+        con.execute("VACUUM long RETAIN 168 HOURS")
+    statements = ["usual RETAIN 168 HOURS", "short RETAIN 1 HOURS", "short", "long RETAIN 168 HOURS FORCE"]
+    assert [one_row(con, f"VACUUM {each}")["versions_expired"] for each in statements] == [0, 0, 1, 0]
+
+
+def test_force_spares_a_young_file_that_no_commit_holds(con, fmt, table):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
+    young, old = (plant(table / f"{days}.parquet", days) for days in (6, 8))
+    vacuum_all(con)
+    assert (young.exists(), old.exists()) == (True, False)
+
+
 def test_gc_enabled_false_forbids_every_deletion(con, fmt, warehouse, table):
     make_history(con, fmt, **{"gc.enabled": "false"})
     plant(table / "stray.parquet")
@@ -127,7 +143,9 @@ def test_expire_snapshots_keeps_the_last_ones_and_deletes_the_files_of_the_rest(
     made = [commit(con, f"INSERT OVERWRITE t VALUES ({n})") for n in range(1, 5)]
     stray = plant(table / "stray")
     assert not any(one_row(con, "CALL lake.system.expire_snapshots('default.t')").values())
-    counts = one_row(con, "CALL lake.system.expire_snapshots('t', now() + INTERVAL 1 HOUR, retain_last => 2)")
+    call = "CALL lake.system.expire_snapshots(table => 'default.t', older_than => TIMESTAMP '{}', retain_last => 2)"
+    assert not any(one_row(con, call.format("2001-01-01")).values())
+    counts = one_row(con, call.format("2200-01-01"))
     assert counts["deleted_data_files_count"] == 3
     assert counts["deleted_manifest_lists_count"] == (3 if fmt == "iceberg" else 0)
     assert len(parquet_files(table)) == 2 and stray.exists()
@@ -174,7 +192,7 @@ def test_a_copy_is_cleaned_without_touching_the_original(con, fmt, table, tmp_pa
 
 def test_nothing_of_another_table_or_folder_is_touched(con, fmt, table, tmp_path):
     con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 0 AS id; DROP TABLE t")
-    con.execute(f"CREATE TABLE t {using(fmt, **NO_RETENTION[fmt])} AS SELECT 1 AS id")
+    con.execute(f"CREATE TABLE t {using(fmt, **retention(fmt, days=0))} AS SELECT 1 AS id")
     for inner in ["delta", "iceberg"]:
         con.execute(f"CREATE TABLE {inner}.`{table}/in_{inner}` AS SELECT 2 AS id")
     outside = plant(tmp_path / "outside" / "file")
@@ -184,13 +202,18 @@ def test_nothing_of_another_table_or_folder_is_touched(con, fmt, table, tmp_path
     assert outside.exists()
 
 
-def test_files_that_the_other_format_reaches_stay(con, table):
+def test_a_folder_of_both_formats_opens_as_delta_and_keeps_the_files_of_both(con, connect, table):
     con.execute("CREATE TABLE t USING iceberg AS SELECT 1 AS id; INSERT OVERWRITE t VALUES (2)")
     con.execute("CREATE TABLE u USING delta AS SELECT 3 AS id")
     shutil.copytree(table.with_name("u"), table, dirs_exist_ok=True)
     stray = plant(table / "data" / "stray")
     age(files_under(table))
-    assert query(con, f"SELECT path FROM lakebed_vacuum(['{table}'], dry_run := true)") == [(str(stray),)]
+    fresh = connect()
+    assert (detail(fresh)["format"], ids(fresh)) == ("delta", [3])
+    before = files_under(table)
+    vacuum_all(fresh)
+    assert before - files_under(table) == {stray}
+    assert read_with_peer("iceberg", table)["id"].to_pylist() == [2]
 
 
 def test_a_table_whose_metadata_is_damaged_loses_no_file(con, fmt, warehouse, table):

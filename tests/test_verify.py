@@ -62,6 +62,6 @@ def test_the_command_tells_by_its_status_and_names_the_version(cli, con, fmt, wa
     con.execute("INSERT OVERWRITE t VALUES (2)")
     assert cli("verify", "t").returncode == 0
     (warehouse / path).unlink()
-    result = cli("--format", "csv", "verify", "t")
+    result = cli("--format", "csv", "verify", "warehouse/default/t")
     assert result.returncode == 1
     assert f"{first},{path}," in result.stdout

@@ -6,10 +6,13 @@ import time
 from support.tables import files_under, query
 
 DAY = 24 * 3600
-NO_RETENTION = {
-    "delta": {"delta.deletedFileRetentionDuration": "interval 0 hours"},
-    "iceberg": {"history.expire.max-snapshot-age-ms": "0"},
-}
+
+
+def retention(fmt, days):
+    """The property that keeps so much history."""
+    if fmt == "delta":
+        return {"delta.deletedFileRetentionDuration": f"interval {days} days"}
+    return {"history.expire.max-snapshot-age-ms": str(days * DAY * 1000)}
 
 
 def named_rows(con, statement):

@@ -4,8 +4,10 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "lakebed/model/error.hpp"
+#include "lakebed/storage/path.hpp"
 #include "lakebed/table/lease_record.hpp"
 #include "table/table_fixture.hpp"
 
@@ -184,6 +186,51 @@ TEST_P(CleanUp, LetsNoStalledCreatorTakeTheFreedFirstVersion) {
       root + (GetParam() == "delta" ? "/_delta_log/00000000000000000000.json" : "/metadata/v1.metadata.json")));
 }
 
+TEST_P(CleanUp, NeverMakesACommitThatWasSeenToLandPassForLost) {
+  StartOver();
+  ForgetLogAtOnce();
+  // The store says that we lost. We find our commit, fail to sync it, and find no trace of it the next time.
+  bool took_the_evidence = false;
+  const auto take_the_evidence = [&] {
+    Pause();
+    for (const int64_t key : {6, 7, 8}) Append(key), Vacuum();
+    took_the_evidence = true;
+    return Fault::kRefused;
+  };
+  bool is_published = false;
+  store.before_call = [&, is_due = true](Call call, const std::string&) mutable {
+    if (call == Call::kPublish && !std::exchange(is_published, true)) return Fault::kSentTwice;
+    return call == Call::kSync && is_published && std::exchange(is_due, false) ? take_the_evidence() : Fault::kNone;
+  };
+  EXPECT_THAT([&] { Append(5); }, FailsWith(ErrorKind::kCommitUnknown));
+  EXPECT_TRUE(took_the_evidence);
+  EXPECT_THAT(Keys(), ElementsAre(4, 5, 6, 7, 8));
+}
+
+// A hint that comes back with its file, but without that file's successor, would hide every later commit.
+TEST_P(CleanUp, HidesNoCommitWhicheverOfItsDeletionsAPowerCutUndoes) {
+  // `undone` has a bit for each change that is not durable.
+  for (uint64_t undone = 0, changes = 0; undone >> changes == 0 && !HasFailure(); ++undone) {
+    SCOPED_TRACE(undone);
+    StartOver();
+    ForgetLogAtOnce();
+    store.Sync(store.Paths(), root);
+    // These writers leave the hint and their share of the deletions to the next.
+    store.before_call = [&](Call call, const std::string& path) {
+      const bool tidies = call == Call::kDelete || call == Call::kReplace;
+      return tidies && !IsInside(path, LeaseFolder(root)) ? Fault::kRefused : Fault::kNone;
+    };
+    Append(5);
+    Append(6);
+    store.before_call = nullptr;
+    Append(7);
+    store.SyncDirectory(LeaseFolder(root));
+    changes = 0;
+    store.PowerCut([&] { return (undone >> changes++) % 2 * 2; });
+    EXPECT_THAT(Keys(), ElementsAre(4, 5, 6, 7));
+  }
+}
+
 TEST_P(CleanUp, RespectsALeaseForAsLongAsItIsRenewed) {
   StartOver();
   Writer reader = Begin();
@@ -200,6 +247,25 @@ TEST_P(CleanUp, RespectsALeaseForAsLongAsItIsRenewed) {
 }
 
 LAKEBED_ON_BOTH_FORMATS(CleanUp);
+
+using LogCleanUp = TableFixture;
+INSTANTIATE_TEST_SUITE_P(, LogCleanUp, testing::Values("delta"));
+
+TEST_P(LogCleanUp, MakesAnotherEnginesCheckpointDurableBeforeItCutsTheLogThere) {
+  Alter([](TableMetadata& metadata) { metadata.properties["delta.checkpointInterval"] = "1"; });
+  const std::string checkpoint = root + "/_delta_log/00000000000000000001.checkpoint.parquet";
+  const std::string bytes = store.Read(checkpoint, INT64_MAX).value();
+  store.Delete({&checkpoint, 1});
+  store.SyncDirectory(root + "/_delta_log");
+  store.Replace(checkpoint, bytes);
+
+  runtime.now += Millis{40} * 24 * 3600 * 1000;
+  Begin().engine.Vacuum(0);
+  store.SyncDirectory(root + "/_delta_log");
+  store.PowerCut([] { return 2; });
+  EXPECT_FALSE(store.Stat(root + "/_delta_log/00000000000000000000.json"));
+  EXPECT_THAT(Keys(), ElementsAre(1, 2, 3));
+}
 
 }  // namespace
 }  // namespace lakebed::test
