@@ -52,8 +52,9 @@ Request NewUpload(const S3Object& object, std::string_view bytes) {
 
 // With an `attempt`, only if the key is free.
 s3::PutObjectOutcome SendPut(const S3Client& client, const S3Object& object, std::string_view bytes,
-                             const std::string& attempt = "") {
+                             const std::string& attempt = "", const Aws::Http::DataSentEventHandler& on_sent = {}) {
   auto request = NewUpload<s3::PutObjectRequest>(object, bytes);
+  request.SetDataSentEventHandler(on_sent);
   request.SetContentType("application/octet-stream");
   if (!attempt.empty()) {
     if (object.bucket->dialect() == S3Dialect::kOss) {
@@ -234,8 +235,10 @@ Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {
   const std::string attempt = NewAttempt();
   bool in_doubt = false;
   const auto outcome = object.bucket->Retry([&](const S3Client& client) {
-    auto sent = SendPut(client, object, bytes, attempt);
-    in_doubt |= !sent.IsSuccess() && LeavesDoubt(sent.GetError());
+    // libcurl sends a request again when a connection that it reused breaks, and reports only the second reply.
+    int64_t bytes_sent = 0;
+    auto sent = SendPut(client, object, bytes, attempt, [&](const auto*, int64_t count) { bytes_sent += count; });
+    in_doubt |= !sent.IsSuccess() && (LeavesDoubt(sent.GetError()) || bytes_sent > std::ssize(bytes));
     return sent;
   });
   if (outcome.IsSuccess()) {
@@ -247,8 +250,7 @@ Outcome CreateS3ObjectIfAbsent(const S3Object& object, std::string_view bytes) {
     }
     object.bucket->Fail("write", object.path, outcome.GetError());
   }
-  // The winner may be an earlier request of ours. Even without a failure that we saw: libcurl and proxies send a
-  // request again when a connection that they reused breaks.
+  // The winner may be an earlier request of ours, even one that a proxy repeated unseen.
   const auto winner = SendHead(object);
   if (!winner.IsSuccess()) {
     return Outcome::kUnknown;

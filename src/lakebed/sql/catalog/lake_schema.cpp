@@ -48,8 +48,8 @@ Listing Unreadable() { return {{"unreadable"}, {LogicalType::VARCHAR}, {}}; }
 void CheckSamePlace(OpenTable& table, const Placement& placement) {
   const Format& format = table.format();
   if (!placement.format.empty() && placement.format != format.name()) {
-    throw Error(ErrorKind::kInvalidInput, table.table().name, " is a ", format.name(),
-                " table and keeps its format. To store it as ", placement.format, ", create a new table from it.");
+    throw Error(ErrorKind::kInvalidInput, table.table().name, " is in the ", format.name(),
+                " format and keeps it. To store it as ", placement.format, ", create a new table from it.");
   }
   if (!placement.location.empty() && CanonicalPath(placement.location) != format.root()) {
     throw Error(ErrorKind::kInvalidInput, table.table().name, " lies at ", format.root(),
