@@ -49,6 +49,11 @@ foreach(name IN LISTS modules)
   add_dependencies(lakebed_modules ${module})
 endforeach()
 
+# Two copies of SQLite in one process do not see each other's locks, and so corrupt a file that both use. Under its own
+# name, this one and that of Python's sqlite3 are one library to the loader. auditwheel would rename it.
+file(REAL_PATH ${SQLite3_LIBRARY} sqlite_file)
+install(PROGRAMS ${sqlite_file} DESTINATION lakebed RENAME libsqlite3.so.0)
+
 if(LAKEBED_DEVELOPMENT)
   add_executable(lakebed_program cmake/program.cpp)
   target_link_libraries(lakebed_program PRIVATE lakebed_library duckdb_library)

@@ -61,6 +61,12 @@ def test_runs_the_readme_and_the_demo(python, tmp_path):
     assert list(python.parents[1].glob("lib/*/site-packages/lakebed/py.typed"))
 
 
+@pytest.mark.parametrize("steps", [["import sqlite3", USE_LAKEBED], [USE_LAKEBED, "import sqlite3"]])
+def test_shares_one_sqlite_with_python(python, tmp_path, steps):
+    check = "assert len({line.split()[-1] for line in open('/proc/self/maps') if 'libsqlite3' in line}) == 1"
+    run(python, "-c", "\n".join(["import lakebed", *steps, check]), cwd=tmp_path)
+
+
 def test_may_be_imported_in_any_order(python, tmp_path):
     tested = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["test"]
     install(python, *(name for name in tested if name.partition("==")[0] in LIBRARIES))

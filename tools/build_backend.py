@@ -35,7 +35,9 @@ def build_wheel(
             settings[name] = str(fetch(python))
     with tempfile.TemporaryDirectory() as built, tempfile.TemporaryDirectory() as repaired:
         name = scikit_build.build_wheel(built, settings, metadata_directory)
-        run(python, "-m", "auditwheel", "repair", "--wheel-dir", repaired, Path(built, name))
+        # CMakeLists.txt bundles SQLite itself, and says why.
+        options = ["--exclude", "libsqlite3.so.0", "--wheel-dir", repaired]
+        run(python, "-m", "auditwheel", "repair", *options, Path(built, name))
         (wheel,) = Path(repaired).iterdir()
         shutil.move(wheel, Path(wheel_directory, wheel.name))
         return wheel.name
