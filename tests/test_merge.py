@@ -140,3 +140,19 @@ def test_a_prepared_star_matches_columns_by_name(con, fmt):
                WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
     con.executemany(merge, [[6], [7]])
     assert con.execute("FROM t ORDER BY id").fetchall() == [(1, 5, 7), (2, 5, 7)]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "MERGE WITH SCHEMA EVOLUTION INTO t USING ({}) AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
+        "WITH s AS ({}) MERGE WITH SCHEMA EVOLUTION INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
+        "INSERT WITH SCHEMA EVOLUTION INTO t REPLACE WHERE id = 1 BY NAME {}",
+        "WITH s AS ({}) INSERT WITH SCHEMA EVOLUTION INTO t REPLACE WHERE id = 1 FROM s",
+    ],
+)
+def test_a_source_that_reads_the_evolving_table_sees_its_old_columns(con, fmt, statement):
+    widens = "TBLPROPERTIES ('delta.enableTypeWidening' = 'true')" if fmt == "delta" else ""
+    con.execute(f"CREATE TABLE t USING {fmt} {widens} AS FROM (VALUES (1, 5), (2, 6)) AS given(id, n)")
+    con.execute(statement.format("SELECT * REPLACE (n::BIGINT << 32 AS n), 'web' AS channel FROM t WHERE n = 5"))
+    assert_same_rows(con.table("t"), [(1, 5 << 32, "web"), (2, 6, None)])

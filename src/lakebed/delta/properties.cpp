@@ -211,7 +211,13 @@ Properties CheckedProperties(const Properties& proposed, const Properties& curre
   Properties changed;
   for (const auto& [key, value] : proposed) {
     const auto before = current.find(key);
-    if ((before != current.end() && before->second == value) || !StringUtil::Lower(key).starts_with("delta.")) {
+    const bool is_unchanged = before != current.end() && before->second == value;
+    // Whoever sets one counts on it to keep their history, so it must not be stored without effect.
+    if (!is_unchanged && StringUtil::CIStartsWith(key, "history.expire.")) {
+      throw Error(ErrorKind::kInvalidInput, "Property '", key,
+                  "' would not keep a Delta table's history. Set 'delta.deletedFileRetentionDuration' instead.");
+    }
+    if (is_unchanged || !StringUtil::Lower(key).starts_with("delta.")) {
       kept.emplace(key, value);
     } else {
       changed.insert(CheckedDeltaProperty(key, value));

@@ -24,7 +24,7 @@ bool NeedsVersionThree(LogicalTypeId type) {
 std::optional<LogicalType> StoredTypeOf(const LogicalType& type) {
   using enum LogicalTypeId;
   const LogicalTypeId id = type.id();
-  if (id == TINYINT || id == SMALLINT || id == SQLNULL) return LogicalType::INTEGER;
+  if (id == TINYINT || id == SMALLINT) return LogicalType::INTEGER;
   for (const LogicalTypeId stored :
        {BOOLEAN, INTEGER, BIGINT, FLOAT, DOUBLE, DECIMAL, DATE, TIME, TIMESTAMP, TIMESTAMP_TZ, VARCHAR, BLOB, UUID}) {
     if (id == stored) return type;

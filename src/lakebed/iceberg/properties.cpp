@@ -16,6 +16,7 @@ namespace {
 constexpr Millis kDayMillis = Millis{24} * 60 * 60 * 1000;
 constexpr std::array kModeProperties = {"write.delete.mode", "write.update.mode", "write.merge.mode"};
 constexpr const char* kSnapshotAgeProperty = "history.expire.max-snapshot-age-ms";
+constexpr const char* kKeptSnapshotsProperty = "history.expire.min-snapshots-to-keep";
 constexpr const char* kDeleteMetadataProperty = "write.metadata.delete-after-commit.enabled";
 constexpr const char* kKeptMetadataProperty = "write.metadata.previous-versions-max";
 constexpr const char* kCodecProperty = "write.parquet.compression-codec";
@@ -78,13 +79,28 @@ std::string_view ExpectedValue(std::string_view key, const std::string& value) {
   if (key == kDefaultMetricsProperty || key.starts_with(kColumnMetricsPrefix)) {
     return value == "none" || BoundLength(value) ? "" : "one of none, counts, truncate(N) and full";
   }
-  if (key == kTargetSizeProperty || key == kKeptMetadataProperty || key == "history.expire.min-snapshots-to-keep") {
+  if (key == kTargetSizeProperty || key == kKeptMetadataProperty || key == kKeptSnapshotsProperty) {
     return ParseInteger(value) > 0 ? "" : "a whole number above 0";
   }
   if (key.starts_with("commit.retry.") || key.starts_with("commit.manifest.") || key.starts_with("history.expire.")) {
     return ParseInteger(value) >= 0 ? "" : "a whole number, 0 or more";
   }
   return "";
+}
+
+// Whoever sets one of these counts on it to keep their rows, so it must not be stored without effect.
+void CheckTakesEffect(const std::string& key) {
+  const std::string lower = duckdb::StringUtil::Lower(key);
+  if (lower == "delta.appendonly") {
+    throw Error(ErrorKind::kInvalidInput, "Property '", key, "' is Delta's. An Iceberg table cannot be append-only.");
+  }
+  const bool is_known =
+      key == kSnapshotAgeProperty || key == kKeptSnapshotsProperty || key == "history.expire.max-ref-age-ms";
+  if (lower == "delta.deletedfileretentionduration" || lower == "delta.logretentionduration" ||
+      (lower.starts_with("history.expire.") && !is_known)) {
+    throw Error(ErrorKind::kInvalidInput, "Property '", key, "' would not keep an Iceberg table's history. Set '",
+                kSnapshotAgeProperty, "' instead.");
+  }
 }
 
 }  // namespace
@@ -150,6 +166,7 @@ void CheckProperties(const Properties& proposed, const Properties& current) {
     if (key.starts_with(kBatchPrefix) || key == "encryption.key-id") {
       throw Error(ErrorKind::kInvalidInput, "Property '", key, "' cannot be set: it is reserved.");
     }
+    CheckTakesEffect(key);
     const std::string_view expected = ExpectedValue(key, duckdb::StringUtil::Lower(value));
     if (!expected.empty()) {
       throw Error(ErrorKind::kInvalidInput, "Property '", key, "' cannot be '", value, "'. It must be ", expected, ".");

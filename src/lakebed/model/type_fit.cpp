@@ -79,6 +79,9 @@ class TypeFitter {
 
   void FitLeaf(Field& field, const std::string& path) const {
     const std::optional<LogicalType> stored = stored_type_(WidenedLeaf(field.type));
+    if (!stored && field.type.id() == LogicalTypeId::SQLNULL) {
+      throw Error(ErrorKind::kSchema, "Column \"", path, "\" has no type, because it is always NULL. Cast it to one.");
+    }
     if (!stored) {
       throw Error(ErrorKind::kSchema, "Column \"", path, "\" has type ", field.type.ToString(), ", which this ",
                   format_name_, " table cannot store without loss. Cast it to another type, such as VARCHAR.");

@@ -24,14 +24,14 @@ bool IsHiddenName(std::string_view name, bool is_folder) {
   return (name.starts_with('_') || name.starts_with('.')) && !holds_data;
 }
 
+}  // namespace
+
 bool IsHiddenBelow(std::string_view root, std::string_view path) {
   for (std::string_view part = path; part.size() > root.size(); part = ParentOf(part)) {
     if (IsHiddenName(NameOf(part), part.size() < path.size())) return true;
   }
   return false;
 }
-
-}  // namespace
 
 SweepPolicy SweepPolicy::Retaining(Millis retention, Millis now) {
   // Commits can be dated ahead of this clock, and no retention means none for them either.

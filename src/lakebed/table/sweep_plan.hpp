@@ -3,12 +3,16 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lakebed/table/inventory.hpp"
 #include "lakebed/table/table.hpp"
 
 namespace lakebed {
+
+// Whether the file's name, or that of a folder between it and `root`, makes clean-up leave it alone.
+bool IsHiddenBelow(std::string_view root, std::string_view path);
 
 // Lists the files in the table's folder that a clean-up may consider: no other table's, and none of its log. Sizes
 // and times are needed only where the store is remote.

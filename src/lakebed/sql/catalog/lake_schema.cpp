@@ -9,6 +9,7 @@
 #include "duckdb/parser/parsed_data/drop_info.hpp"
 #include "duckdb/planner/parsed_data/bound_create_table_info.hpp"
 #include "duckdb/planner/tableref/bound_at_clause.hpp"
+#include "lakebed/catalog/sweepable_files.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 #include "lakebed/sql/catalog/lake_table.hpp"
@@ -187,7 +188,9 @@ std::shared_ptr<OpenTable> LakeSchema::BeginCreate(duckdb::ClientContext& contex
     return existing;
   }
   auto table = LakeTransaction::Get(context, lake_).Place(NameOf(table_name), definition.placement);
-  table->BeginWrite(context).SetMetadata(definition.metadata);
+  Transaction& creation = table->BeginWrite(context);
+  RequireNoStrayFiles(table->table().runtime, table->format().root());
+  creation.SetMetadata(definition.metadata);
   return table;
 }
 

@@ -58,9 +58,15 @@ duckdb::unique_ptr<LakeTable> LakeTable::Describe(duckdb::SchemaCatalogEntry& sc
 duckdb::unique_ptr<LakeTable> LakeTable::New(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& schema,
                                              const std::shared_ptr<OpenTable>& table, const SnapshotPtr& past,
                                              const std::string& shown_name) {
-  const BindMode& mode = Session::Get(context).bind_mode();
+  BindMode& mode = Session::Get(context).bind_mode();
   Transaction& transaction = table->transaction();
-  const std::optional<TableMetadata> evolved = mode.evolving == &transaction ? mode.evolved : std::nullopt;
+  std::optional<TableMetadata> evolved;
+  if (mode.evolving == &transaction) {
+    // DuckDB binds the target first. A source that reads the same table sees it as it is, so that `*` gains no columns,
+    // and such a scan cannot be run again on a newer snapshot.
+    evolved = std::exchange(mode.evolved, std::nullopt);
+    if (!evolved && !past) mode.rerunnable = false;
+  }
   auto entry = Describe(schema, shown_name.empty() ? table->name().table : shown_name,
                         past      ? past->metadata()
                         : evolved ? *evolved

@@ -1,10 +1,22 @@
 #include "lakebed/sql/write/partitioner.hpp"
 
+#include <cmath>
+
 #include "duckdb/common/vector/flat_vector.hpp"
 #include "duckdb/common/vector/struct_vector.hpp"
+#include "duckdb/common/vector_operations/unary_executor.hpp"
 #include "lakebed/model/error.hpp"
 
 namespace lakebed::sql {
+namespace {
+
+template <typename Number>
+void ReadSigns(const duckdb::Vector& numbers, duckdb::idx_t count, duckdb::Vector& signs) {
+  duckdb::UnaryExecutor::Execute<Number, bool>(numbers, signs, count,
+                                               [](Number number) { return number == 0 && std::signbit(number); });
+}
+
+}  // namespace
 
 Partitioner::Partitioner(const Schema& schema, const std::vector<PartitionField>& fields) {
   duckdb::vector<LogicalType> types;
@@ -23,8 +35,11 @@ Partitioner::Partitioner(const Schema& schema, const std::vector<PartitionField>
       siblings = &step->children;
     }
     types.push_back(path.empty() ? LogicalType::INTEGER : field.transform.ResultType(path.back()->type));
-    modifiers_.emplace_back(duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST);
   }
+  for (size_t index = 0; index < fields.size(); ++index) {
+    if (types[index].IsFloating()) types.push_back(LogicalType::BOOLEAN);
+  }
+  modifiers_.assign(types.size(), {duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST});
   values_.Initialize(duckdb::Allocator::DefaultAllocator(), types);
   keys_.Initialize(duckdb::Allocator::DefaultAllocator(), {LogicalType::BLOB});
 }
@@ -46,6 +61,11 @@ void Partitioner::Compute(duckdb::DataChunk& rows) {
     }
     source.transform.Apply(*column, rows.size(), result);
   }
+  for (size_t index = 0, sign = sources_.size(); sign < values_.ColumnCount(); ++index) {
+    const duckdb::Vector& column = values_.data[index];
+    if (column.GetType() == LogicalType::FLOAT) ReadSigns<float>(column, rows.size(), values_.data[sign++]);
+    if (column.GetType() == LogicalType::DOUBLE) ReadSigns<double>(column, rows.size(), values_.data[sign++]);
+  }
   values_.SetChildCardinality(rows.size());
   duckdb::CreateSortKeyHelpers::CreateSortKey(values_, modifiers_, keys_.data[0]);
   keys_.SetChildCardinality(rows.size());
@@ -59,8 +79,8 @@ std::string_view Partitioner::KeyOf(duckdb::idx_t row) const {
 
 std::vector<Value> Partitioner::ValuesOf(duckdb::idx_t row) const {
   std::vector<Value> values;
-  values.reserve(values_.ColumnCount());
-  for (const duckdb::Vector& column : values_.data) values.push_back(column.GetValue(row));
+  values.reserve(sources_.size());
+  for (size_t index = 0; index < sources_.size(); ++index) values.push_back(values_.data[index].GetValue(row));
   return values;
 }
 

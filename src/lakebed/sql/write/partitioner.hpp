@@ -31,6 +31,7 @@ class Partitioner {
 
   std::vector<Source> sources_;
   duckdb::vector<duckdb::OrderModifiers> modifiers_;
+  // The fields, then for each floating-point one whether it is -0.0, which a sort key does not tell from 0.0.
   duckdb::DataChunk values_;
   duckdb::DataChunk keys_;
 };
