@@ -107,8 +107,25 @@ def test_the_first_error_stops_the_script(cli, query, bad):
 
 
 def test_a_transaction_left_open_is_rolled_back_aloud(cli, query):
-    assert "rolled back" in cli("-c", "CREATE TABLE t (id INT); BEGIN; INSERT INTO t VALUES (1)").stderr
+    result = cli("-c", "CREATE TABLE t (id INT); BEGIN; INSERT INTO t VALUES (1)")
+    assert result.returncode == 1
+    assert "rolled back" in result.stderr
     assert query("FROM t") == []
+
+
+def test_json_has_no_bare_nan_or_infinity(cli):
+    sql = r"""SELECT 'nan'::DOUBLE AS "NaN", ['-inf'::FLOAT, 'inf'] AS b, 'a\" NaN\' AS c, 'nan'::DOUBLE AS d"""
+    expected = {"NaN": "NaN", "b": ["-Infinity", "Infinity"], "c": 'a\\" NaN\\', "d": "NaN"}
+    assert json.loads(cli("--format", "json", "-c", sql).stdout) == [expected]
+
+
+def test_statements_without_a_result_print_nothing(cli, fmt):
+    sql = f"CREATE TABLE t (id INT) USING {fmt}; ANALYZE; ANALYZE t; CHECKPOINT; REFRESH TABLE t; SELECT 1 AS Success"
+    assert cli("--format", "csv", "-c", sql).stdout == "Success\n1\n"
+
+
+def test_a_missing_warehouse_is_named(cli, tmp_path):
+    assert f"no warehouse at {tmp_path / 'mistyped'}" in cli("-w", "mistyped", "history", "t").stderr
 
 
 def test_csv_and_json_keep_values_exact(cli, query):

@@ -67,6 +67,8 @@ SAME = {
     "n/a": (CLEAN.replace(",,", ",n/a,"), "--null", "n/a"),
     "German": (GERMAN, "--decimal", ",", "--thousands", ".", "--date-format", "%d.%m.%Y"),
     "Latin-1": (CLEAN.encode("latin-1"), "--encoding", "latin-1"),
+    "a line of spaces": (CLEAN.replace("\n2", "\n  \n2"),),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 2),),
     "UTF-16": (CLEAN.encode("utf-16"), "--encoding", "utf-16"),
 }
 
@@ -91,8 +93,6 @@ REFUSED = {
     "Name the file's encoding": CLEAN.encode("utf-16"),
     "Expected Number of Columns: 4 Found: 2": CLEAN + "3,x\n",
     "A quote is left open": CLEAN + '3,"x\n4,y\n',
-    "only spaces": CLEAN.replace("\n2", "\n  \n2"),
-    "one kind of line end": CLEAN.replace("\n", "\r\n", 2),
     "names column id twice": "id,ID\n1,2\n",
     "a.csv is empty": "",
 }
@@ -101,6 +101,25 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_doubtful_file_is_refused_with_the_cause(load, warehouse, cause):
     assert cause in load(REFUSED[cause])
+    assert not files_under(warehouse)
+
+
+def test_mending_line_ends_leaves_quoted_text_alone(load, con, fmt):
+    assert not load('id,note\r\n1,5" disk\n \n2,"a\r\n  \r\n""b""\r\n"\r\n3,c', "--using", fmt)
+    assert_same_rows(con.table("t"), [(1, '5" disk'), (2, 'a\r\n  \r\n"b"\r\n'), (3, "c")])
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1252", "“5 €”"), ("shift_jis", "東京都庁")])
+def test_any_encoding_is_read_across_blocks(load, con, encoding, word):
+    text = "id,word\n" + f"10,{word * 50}\n" * 5_000
+    assert not load(gzip.compress(text.encode(encoding)), "--encoding", encoding, name="a.csv.gz")
+    assert con.sql("SELECT word, count(*) FROM t GROUP BY ALL").fetchall() == [(word * 50, 5_000)]
+
+
+def test_a_wrong_encoding_is_named(load, warehouse):
+    assert "There is no encoding klingon" in load(CLEAN, "--encoding", "klingon")
+    assert "a.csv is not in utf-16" in load(CLEAN.encode("utf-16")[:-1], "--encoding", "utf-16")
+    assert "goes after --using" in load(CLEAN, "--format", "iceberg")
     assert not files_under(warehouse)
 
 

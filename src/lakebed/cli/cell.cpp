@@ -21,22 +21,32 @@ class CellScanner {
   bool done() const { return rest_.empty(); }
 
   bool Take(std::string_view word) {
-    if (word.empty() || !rest_.starts_with(word)) return false;
+    if (word.empty() || done() || rest_.front() != word.front() || (word.size() > 1 && !rest_.starts_with(word)))
+      return false;
     rest_.remove_prefix(word.size());
     return true;
   }
   // Gives the character, or 0.
   char TakeOneOf(std::string_view characters) {
-    if (done() || characters.find(rest_.front()) == std::string_view::npos) return 0;
+    if (done() || std::ranges::find(characters, rest_.front()) == characters.end()) return 0;
     return std::exchange(rest_, rest_.substr(1)).front();
   }
-  std::string_view Digits() { return While(StringUtil::CharacterIsDigit); }
-  std::string_view Letters() { return While(StringUtil::CharacterIsAlpha); }
+  std::string_view Digits() {
+    return While([](char next) { return StringUtil::CharacterIsDigit(next); });
+  }
+  std::string_view Letters() {
+    return While([](char next) { return StringUtil::CharacterIsAlpha(next); });
+  }
 
  private:
-  std::string_view While(bool (*belongs)(char)) {
-    const auto length = static_cast<size_t>(std::ranges::find_if_not(rest_, belongs) - rest_.begin());
-    return std::exchange(rest_, rest_.substr(length)).substr(0, length);
+  // Every character of a file passes through here, so the test must be inlined.
+  template <typename Test>
+  std::string_view While(Test belongs) {
+    size_t length = 0;
+    while (length < rest_.size() && belongs(rest_[length])) ++length;
+    const std::string_view taken(rest_.data(), length);
+    rest_.remove_prefix(length);
+    return taken;
   }
 
   std::string_view rest_;
@@ -110,16 +120,16 @@ std::optional<NumberShape> ShapeOfNumber(std::string_view text, char decimal, st
 
 std::optional<std::string> AdviceOnNumber(std::string_view text) {
   constexpr std::string_view kTypesetMinus = "\u2212";
-  constexpr std::array<std::pair<char, std::string_view>, 10> kMarks = {{{'.', ""},
-                                                                         {'.', ","},
-                                                                         {',', ""},
-                                                                         {',', "."},
-                                                                         {',', " "},
-                                                                         {',', "\u00a0"},
-                                                                         {',', "\u202f"},
-                                                                         {'.', " "},
-                                                                         {'.', "\u00a0"},
-                                                                         {'.', "'"}}};
+  static constexpr std::array<std::pair<char, std::string_view>, 10> kMarks = {{{'.', ""},
+                                                                                {'.', ","},
+                                                                                {',', ""},
+                                                                                {',', "."},
+                                                                                {',', " "},
+                                                                                {',', "\u00a0"},
+                                                                                {',', "\u202f"},
+                                                                                {'.', " "},
+                                                                                {'.', "\u00a0"},
+                                                                                {'.', "'"}}};
   std::string_view digits = text;
   if (digits.starts_with('(') && digits.ends_with(')')) digits = digits.substr(1, digits.size() - 2);
   if (digits.starts_with(kTypesetMinus)) digits.remove_prefix(kTypesetMinus.size());

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <fstream>
@@ -43,36 +41,20 @@ struct ImportArguments {
   ReadingOptions reading;
 };
 
-// A copy of a pipe, since files are read twice.
-class SpooledInput {
- public:
-  explicit SpooledInput(const std::string& pipe) {
-    const int descriptor = mkstemp(path_.data());
-    if (descriptor >= 0) close(descriptor);
-    std::ifstream input(pipe == "-" ? "/dev/stdin" : pipe, std::ios::binary);
-    std::ofstream copy(path_, std::ios::binary);
-    if (input.peek() != EOF) copy << input.rdbuf();
-    if (descriptor < 0 || !copy.flush()) {
-      unlink(path_.c_str());
-      throw Error(ErrorKind::kStorage, "Cannot copy the input to ", path_, ". Set TMPDIR to a folder with room.");
-    }
+// Files are read twice, which a pipe cannot be.
+const std::string& Spool(const std::string& pipe, ScratchFile& copy) {
+  std::ifstream input(pipe == "-" ? "/dev/stdin" : pipe, std::ios::binary);
+  std::string block(size_t{1} << 20, '\0');
+  while (input.read(block.data(), static_cast<std::streamsize>(block.size())).gcount() > 0) {
+    copy.Append({block.data(), static_cast<size_t>(input.gcount())});
   }
-  SpooledInput(const SpooledInput&) = delete;
-  SpooledInput& operator=(const SpooledInput&) = delete;
-  ~SpooledInput() { unlink(path_.c_str()); }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "lakebed-import-XXXXXX";
-};
+  if (!input.eof()) throw Error(ErrorKind::kStorage, "Cannot read ", pipe);
+  return copy.path();
+}
 
 std::vector<ImportFile> FindFiles(Session& session, std::span<const std::string> names,
-                                  std::list<SpooledInput>& pipes) {
+                                  std::list<ScratchFile>& copies) {
   std::vector<ImportFile> files;
-  const auto add = [&](const std::string& name, const std::string& path) {
-    files.push_back({name, SQLString::ToString(LiteralPattern(path))});
-  };
   for (const std::string& name : names) {
     std::error_code ignored;
     const auto status = std::filesystem::status(name, ignored);
@@ -81,13 +63,13 @@ std::vector<ImportFile> FindFiles(Session& session, std::span<const std::string>
     }
     if (is_regular_file(status)) {
       if (std::filesystem::file_size(name) == 0) throw Error(ErrorKind::kInvalidInput, name, " is empty");
-      add(name, name);
+      files.push_back({name, name});
     } else if (name == "-" || exists(status)) {
-      add(name == "-" ? "standard input" : name, pipes.emplace_back(name).path());
+      files.push_back({name == "-" ? "standard input" : name, Spool(name, copies.emplace_back())});
     } else {
       const auto matches = session.Rows("FROM glob(" + SQLString(name) + ") ORDER BY ALL");
       if (matches.empty()) throw Error(ErrorKind::kNotFound, "There is no file ", name);
-      for (const auto& match : matches) add(match[0].ToString(), match[0].ToString());
+      for (const auto& match : matches) files.push_back({match[0].ToString(), match[0].ToString()});
     }
   }
   return files;
@@ -137,7 +119,7 @@ std::map<std::string, LogicalType> GivenTypes(Session& session, const std::vecto
 }
 
 std::string QueryOfFiles(Session& session, const ImportArguments& given, const std::vector<ImportFile>& files,
-                         const std::vector<Field>& existing) {
+                         const std::vector<Field>& existing, std::list<ScratchFile>& copies) {
   const std::string kind = given.kind.empty() ? KindOfFiles(files) : given.kind;
   const std::map<std::string, LogicalType> types = GivenTypes(session, given.types);
   const Schema table = Schema::Of(existing);
@@ -149,7 +131,7 @@ std::string QueryOfFiles(Session& session, const ImportArguments& given, const s
     const Field* field = kind == "parquet" ? nullptr : table.Find(column);
     return field != nullptr ? std::optional(field->type) : std::nullopt;
   };
-  const ImportJob job{session, files, given.reading, wanted};
+  const ImportJob job{session, files, given.reading, wanted, copies};
   std::string query = kind == "csv" ? CsvQuery(job) : kind == "json" ? JsonQuery(job) : ParquetQuery(job);
   if (!unused.empty()) {
     throw Error(ErrorKind::kInvalidInput, "--type names ", unused.begin()->first, ", which is no column of the files");
@@ -168,14 +150,14 @@ int RunImport(const Options& options, const ImportArguments& given) {
   }
   Session session(options);
   if (!reading.time_zone.empty()) session.Run("SET TimeZone = " + SQLString(reading.time_zone));
-  std::list<SpooledInput> pipes;
+  std::list<ScratchFile> copies;
   const auto files =
-      FindFiles(session, std::span(given.files_and_table).first(given.files_and_table.size() - 1), pipes);
+      FindFiles(session, std::span(given.files_and_table).first(given.files_and_table.size() - 1), copies);
   const std::vector<Field> existing = ColumnsOfTable(session, table);
 
   std::string call =
       Concat("CALL lakebed_write(", SQLString::ToString(table), ", ",
-             SQLString::ToString(QueryOfFiles(session, given, files, existing)), ", mode := '", given.mode,
+             SQLString::ToString(QueryOfFiles(session, given, files, existing, copies)), ", mode := '", given.mode,
              "', merge_schema := ", given.merge_schema, ", local_times := ", !reading.time_zone.empty());
   if (!given.table_format.empty()) call += ", format := " + SQLString(given.table_format);
   if (!given.partition_by.empty())
@@ -196,7 +178,8 @@ void DefineReading(CLI::App& command, ReadingOptions& reading) {
   command.add_option("--thousands", reading.thousands, "The mark between thousands");
   command.add_option("--delimiter", reading.delimiter, "CSV: by default the commonest of , ; tab and | in the names");
   command.add_option("--escape", reading.escape, "CSV: what stands before a quote inside quotes; \" by default");
-  command.add_option("--encoding", reading.encoding, "CSV: utf-8 (the default), utf-16 or latin-1");
+  command.add_option("--encoding", reading.encoding,
+                     "CSV: utf-8 by default; or another of iconv's, such as cp1252 or utf-16");
   command.add_option("--skip", reading.skip, "CSV: how many lines to skip at the top")->check(CLI::NonNegativeNumber);
   command.add_option("--footer", reading.footer, "CSV: how many rows to skip at the end")
       ->check(CLI::NonNegativeNumber);
@@ -207,6 +190,8 @@ void DefineReading(CLI::App& command, ReadingOptions& reading) {
 }
 
 }  // namespace
+
+std::string ImportFile::Sql() const { return SQLString::ToString(LiteralPattern(path)); }
 
 Action DefineImport(CLI::App& command) {
   auto given = std::make_shared<ImportArguments>();

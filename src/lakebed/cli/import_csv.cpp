@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <optional>
 #include <utility>
 
+#include "duckdb/common/error_data.hpp"
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/cli/import_sources.hpp"
+#include "lakebed/cli/plain_copy.hpp"
 #include "lakebed/cli/text_column.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/text.hpp"
@@ -43,7 +46,7 @@ class CsvFile {
   CsvFile(const ImportJob& job, const ImportFile& file) : job_(job), file_(file), options_(job.options) {}
 
   // Finds the delimiter and the columns' names.
-  void ReadHead();
+  void ReadHead(bool cleans_lines);
   // Shows each column its values.
   void Survey(const std::function<TextColumn&(const std::string& name)>& column_named);
   std::string Sql() const;
@@ -52,17 +55,16 @@ class CsvFile {
 
  private:
   std::string Reader(const std::string& options) const {
-    return Concat("read_csv(", file_.sql, ", auto_detect = false, hive_partitioning = false, encoding = ",
-                  SQLString::ToString(options_.encoding), ", skip = ", skip_, ", ", options, ")");
+    return Concat("read_csv(", file_.Sql(), ", auto_detect = false, hive_partitioning = false, skip = ", skip_, ", ",
+                  options, ")");
   }
   std::string EachCell(const char* suffix, const char* separator) const;
   std::string Cells(bool with_header) const;
   std::string DataRows() const;
   void CheckNames(const std::vector<bool>& has_values) const;
-  bool MixesLineEnds() const;
 
   const ImportJob& job_;
-  const ImportFile& file_;
+  ImportFile file_;
   const ReadingOptions& options_;
   int64_t skip_ = options_.skip;
   std::string delimiter_ = options_.delimiter == "\\t" ? "\t" : options_.delimiter;
@@ -75,7 +77,7 @@ class CsvFile {
   std::string limit_;
 };
 
-void CsvFile::ReadHead() {
+void CsvFile::ReadHead(bool cleans_lines) {
   std::vector<std::string> lines;
   const std::string whole_lines =
       "header = false, delim = '\x01', quote = '', escape = '', strict_mode = false, columns = {line: 'VARCHAR'}";
@@ -96,6 +98,7 @@ void CsvFile::ReadHead() {
     if (const char best = *std::ranges::max_element(kDelimiters, {}, count); count(best) > 0) delimiter_ = best;
   }
   if (delimiter_.empty()) delimiter_ = ",";
+  if (cleans_lines) file_ = CopyWithPlainLines(job_, file_, delimiter_);
   names_.resize(CountMarks(head, delimiter_) + 1);
   if (!options_.names.empty()) {
     names_ = options_.names;
@@ -196,19 +199,9 @@ std::string CsvFile::Sql() const {
   return Concat("SELECT ", Join(select, ", "), " FROM ", DataRows());
 }
 
-bool CsvFile::MixesLineEnds() const {
-  constexpr int64_t kLargestInspected = int64_t{256} << 20;
-  return !job_.session
-              .Rows(Concat("SELECT 1 FROM (SELECT try(decode(content)) AS text FROM read_blob(", file_.sql,
-                           ") WHERE size < ", kLargestInspected,
-                           R"() WHERE contains(text, e'\r\n') AND regexp_matches(text, '[^\r]\n'))"))
-              .empty();
-}
-
 void CsvFile::Explain(const std::exception& exception) const {
   const std::string complaint = ReaderComplaint(exception);
   const auto says = [&](const char* words) { return complaint.find(words) != std::string::npos; };
-  const auto lines = StringUtil::Split(complaint, '\n');
   const char* advice =
       "Every line must have as many fields as the line of column names. See --skip for lines above "
       "that one, and --delimiter.";
@@ -216,31 +209,30 @@ void CsvFile::Explain(const std::exception& exception) const {
     advice = "Name the file's encoding with --encoding, or save it as UTF-8.";
   } else if (says("quote")) {
     advice = "A quote is left open, or is not doubled inside quotes. If another mark stands before it, see --escape.";
-  } else if (std::ranges::any_of(lines, [](const std::string& line) { return Trimmed(line) == "Original Line:"; })) {
-    advice = "That line holds only spaces. Remove it.";
-  } else if (MixesLineEnds()) {
-    advice = "Some lines end with CR LF and others with LF. Save the file with one kind of line end.";
   }
   throw Error(ErrorKind::kInvalidInput, "Cannot read ", file_.name, " as CSV: ", complaint, "\n", advice);
 }
 
-}  // namespace
-
-std::string CsvQuery(const ImportJob& job) {
+// Nothing if the reader stops at a file whose lines were not cleaned.
+std::optional<std::string> SurveyedQuery(const ImportJob& job, const std::vector<ImportFile>& decoded,
+                                         bool cleans_lines) {
   std::map<std::string, TextColumn> columns;
   const auto column_named = [&](const std::string& name) -> TextColumn& {
     return columns.try_emplace(StringUtil::Lower(name), name, job.wanted(name), job.options, true).first->second;
   };
   std::deque<CsvFile> files;
-  for (const ImportFile& name : job.files) {
+  for (const ImportFile& name : decoded) {
     CsvFile& file = files.emplace_back(job, name);
     try {
-      file.ReadHead();
+      file.ReadHead(cleans_lines);
       file.Survey(column_named);
     } catch (const Error&) {
       throw;
     } catch (const duckdb::Exception& exception) {
-      file.Explain(exception);
+      if (cleans_lines || duckdb::ErrorData(exception).Type() != duckdb::ExceptionType::INVALID_INPUT) {
+        file.Explain(exception);
+      }
+      return std::nullopt;
     }
   }
   // In pairs, since DuckDB limits how deep a query nests.
@@ -256,6 +248,18 @@ std::string CsvQuery(const ImportJob& job) {
     queries = std::move(pairs);
   }
   return queries.front();
+}
+
+}  // namespace
+
+std::string CsvQuery(const ImportJob& job) {
+  std::vector<ImportFile> files = job.files;
+  if (!StringUtil::CIEquals(job.options.encoding, "utf-8")) {
+    for (ImportFile& file : files) file = DecodedCopy(job, file);
+  }
+  // Few files need the copy that cleaning takes.
+  if (const auto query = SurveyedQuery(job, files, /*cleans_lines=*/false)) return *query;
+  return SurveyedQuery(job, files, /*cleans_lines=*/true).value();
 }
 
 }  // namespace lakebed::cli

@@ -1,21 +1,26 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "lakebed/cli/import_options.hpp"
+#include "lakebed/cli/scratch_file.hpp"
 #include "lakebed/cli/session.hpp"
 #include "lakebed/model/schema.hpp"
 
 namespace lakebed::cli {
 
 struct ImportFile {
-  // As the user knows it, and as a SQL literal for DuckDB's readers.
+  // As the user knows it.
   std::string name;
-  std::string sql;
+  std::string path;
+
+  // A literal for DuckDB's readers, which take patterns.
+  std::string Sql() const;
 };
 
 struct ImportJob {
@@ -24,6 +29,8 @@ struct ImportJob {
   const ReadingOptions& options;
   // The type that the user or the table gives a column, if any.
   std::function<std::optional<LogicalType>(const std::string& column)> wanted;
+  // Kept until the rows are written.
+  std::list<ScratchFile>& copies;
 };
 
 // Each looks at all of the files, and returns a query for their rows, with columns matched by name.

@@ -34,7 +34,7 @@ class VisitingPrinter : public Printer {
 };
 
 std::string FileListSql(const std::vector<ImportFile>& files) {
-  return "[" + Join(files, ", ", &ImportFile::sql) + "]";
+  return "[" + Join(files, ", ", &ImportFile::Sql) + "]";
 }
 
 // DuckDB guesses the order of day and month in strings, and rounds long numbers.
@@ -62,7 +62,7 @@ std::vector<Field> JsonColumns(const ImportJob& job) {
 
 // DuckDB casts each file's column to a type that suits all the files, which may round its values.
 void CheckCastsAreExact(const ImportJob& job, const ImportFile& file, const std::vector<Field>& joined) {
-  const std::string rows = Concat("FROM read_parquet(", file.sql, ")");
+  const std::string rows = Concat("FROM read_parquet(", file.Sql(), ")");
   std::vector<std::string> checks;
   for (const Field& field : VisitQuery(job.session, rows + " LIMIT 0")) {
     const auto common = std::ranges::find_if(
@@ -125,7 +125,7 @@ std::string JsonQuery(const ImportJob& job) {
   };
   for (const ImportFile& file : texts.empty() ? std::span<const ImportFile>() : job.files) {
     int64_t first_row = 1;
-    VisitQuery(job.session, Concat("SELECT ", Join(text_names, ", "), " FROM ", reader(file.sql)),
+    VisitQuery(job.session, Concat("SELECT ", Join(text_names, ", "), " FROM ", reader(file.Sql())),
                [&](duckdb::DataChunk& rows) {
                  for (size_t column = 0; column < texts.size(); ++column)
                    texts[column].Add(rows.data[column], {&file.name, first_row});

@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -69,10 +70,20 @@ Action DefineScript(CLI::App& app) {
     Session session(options);
     session.Run(script);
     if (session.connection().HasActiveTransaction()) {
-      PrintNote("Warning: the last transaction had no COMMIT, so it was rolled back.");
+      throw Error(ErrorKind::kInvalidInput, "The last transaction had no COMMIT, so it was rolled back.");
     }
     return 0;
   };
+}
+
+// The usual cause of a missing table is a mistyped warehouse, or another working directory.
+void NoteMissingWarehouse(const std::string& warehouse) {
+  std::error_code ignored;
+  if (warehouse.find(':') != std::string::npos || warehouse.starts_with('~') ||
+      std::filesystem::exists(warehouse, ignored))
+    return;
+  PrintNote(Concat("There is no warehouse at ", std::filesystem::absolute(warehouse, ignored).string(),
+                   " yet. -w names another."));
 }
 
 int ParseAndRun(int argc, char** argv) {
@@ -91,7 +102,8 @@ int ParseAndRun(int argc, char** argv) {
   const std::map<std::string, OutputFormat> formats = {
       {"box", OutputFormat::kBox}, {"csv", OutputFormat::kCsv}, {"json", OutputFormat::kJson}};
   std::string format = "box";
-  app.add_option("--format", format, "How to print results; box by default")->check(CLI::IsMember(formats));
+  const auto* format_option =
+      app.add_option("--format", format, "How to print results; box by default")->check(CLI::IsMember(formats));
 
   const Action run_script = DefineScript(app);
   std::map<const CLI::App*, Action> actions;
@@ -110,6 +122,10 @@ int ParseAndRun(int argc, char** argv) {
     }
     return 1;
   } catch (const CLI::ParseError& error) {
+    if (format_option->count() > 0 &&
+        (format_option->results()[0] == "delta" || format_option->results()[0] == "iceberg")) {
+      PrintNote("--format is for printing results. A new table's format goes after --using, or USING in SQL.");
+    }
     return app.exit(error) == 0 ? 0 : 1;
   }
   options.format = formats.at(format);
@@ -117,11 +133,12 @@ int ParseAndRun(int argc, char** argv) {
   const auto uses = [&](const CLI::Option* option) { return option == app.get_option("-w"); };
   options.warehouse_given = std::ranges::any_of(app.parse_order(), uses);
   const auto chosen = app.get_subcommands();
-  if (chosen.empty()) return run_script(options);
   try {
-    return actions.at(chosen.front())(options);
+    return chosen.empty() ? run_script(options) : actions.at(chosen.front())(options);
   } catch (const duckdb::Exception& exception) {
     const duckdb::ErrorData error(exception);
+    if (error.Type() == duckdb::ExceptionType::CATALOG) NoteMissingWarehouse(options.warehouse);
+    if (chosen.empty()) throw;
     throw duckdb::Exception(error.Type(), WithoutQuery(error.RawMessage()));
   }
 }

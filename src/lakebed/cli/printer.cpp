@@ -119,6 +119,26 @@ class CsvPrinter : public Printer {
   std::string pending_;
 };
 
+// JSON has no NaN or Infinity, which DuckDB writes bare. They become strings, as in Spark's `to_json`.
+std::string WithQuotedNonNumbers(std::string json) {
+  if (json.find("NaN") == std::string::npos && json.find("Infinity") == std::string::npos) return json;
+  std::string valid;
+  bool is_in_string = false;
+  for (std::string_view rest = json; !rest.empty();) {
+    size_t length = is_in_string && rest.front() == '\\' ? 2 : 1;
+    is_in_string ^= rest.front() == '"';
+    const char* quote = "";
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (is_in_string || !rest.starts_with(word)) continue;
+      length = word.size();
+      quote = "\"";
+    }
+    valid.append(quote).append(rest.substr(0, length)).append(quote);
+    rest.remove_prefix(length);
+  }
+  return valid;
+}
+
 // An array with one object a line.
 class JsonPrinter : public Printer {
  public:
@@ -146,7 +166,7 @@ class JsonPrinter : public Printer {
       text += std::exchange(started_, true) ? ",\n" : "[";
       text += values[row].GetValue().GetString();
     }
-    Print(text);
+    Print(WithQuotedNonNumbers(std::move(text)));
   }
 
   void End() override { Print(started_ ? "]\n" : "[]\n"); }

@@ -54,7 +54,12 @@ class RowCollector : public Printer {
 int64_t Finish(duckdb::StatementType type, duckdb::unique_ptr<duckdb::QueryResult> result, Printer& printer,
                const InterruptScope& interrupts, bool say_count) {
   result->ThrowIfError();
-  if (duckdb::StreamsByDefault(type, *result)) {
+  // ALTER TABLE has a result only so that it can give a notice, and CHECKPOINT and the like an empty `Success`.
+  const auto& names = result->GetNames();
+  const bool is_formality =
+      type == duckdb::StatementType::ALTER_STATEMENT ||
+      (type != duckdb::StatementType::SELECT_STATEMENT && names.size() == 1 && names[0] == "Success");
+  if (!is_formality && duckdb::StreamsByDefault(type, *result)) {
     duckdb::QueryResultStream<> stream(std::move(result));
     return Drain(stream, printer, interrupts);
   }
@@ -62,8 +67,7 @@ int64_t Finish(duckdb::StatementType type, duckdb::unique_ptr<duckdb::QueryResul
   result->Complete();
   result->ThrowIfError();
   const auto returns = result->GetStatementProperties().return_type;
-  // ALTER TABLE has a result only so that it can give a notice.
-  if (type == duckdb::StatementType::ALTER_STATEMENT && result->RowCount() == 0) return 0;
+  if (is_formality && result->RowCount() == 0) return 0;
   if (returns == duckdb::StatementReturnType::QUERY_RESULT) return Drain(*result, printer, interrupts);
   if (returns == duckdb::StatementReturnType::CHANGED_ROWS && say_count && result->RowCount() == 1) {
     const auto count = result->Fetch()->GetValue(0, 0).GetValue<int64_t>();
