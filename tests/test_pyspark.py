@@ -177,3 +177,42 @@ def test_plain_files_still_read_and_write(session, tmp_path):
     session.range(2).write.option("header", True).csv(tmp_path / "a.csv")
     session.read.option("header", True).schema("id INT").csv(tmp_path / "a.csv").write.save(tmp_path / "a.parquet")
     assert_same_rows(session.read.parquet(tmp_path / "a.parquet").collect(), [(0,), (1,)])
+
+
+def test_dynamic_overwrite_reaches_sql_and_yields_to_an_option(session, fmt):
+    session.sql(f"CREATE TABLE t USING {fmt} PARTITIONED BY (p) AS SELECT range AS id, range AS p FROM range(3)")
+    session.conf.set("spark.sql.sources.partitionOverwriteMode", "DYNAMIC")
+    session.sql("INSERT OVERWRITE t VALUES (7, 1)")
+    assert_same_rows(session.table("t").collect(), [(0, 0), (7, 1), (2, 2)])
+    session.conf.unset("spark.sql.sources.partitionOverwriteMode")
+    session.sql("SET spark.sql.sources.partitionOverwriteMode = dynamic")
+    frame = session.sql("SELECT 8 AS id, 2 AS p")
+    frame.write.insertInto("t", overwrite=True)
+    assert_same_rows(session.table("t").collect(), [(0, 0), (7, 1), (8, 2)])
+    frame.write.option("partitionOverwriteMode", "static").insertInto("t", overwrite=True)
+    assert_same_rows(session.table("t").collect(), [(8, 2)])
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "spark.wap.branch",
+        "spark.databricks.delta.write.txnAppId",
+        "spark.databricks.delta.properties.defaults.deletedFileRetentionDuration",
+    ],
+)
+def test_a_setting_that_would_change_writes_is_not_ignored(session, key):
+    with pytest.raises(lakebed.UnsupportedError, match=key):
+        session.conf.set(key, "x")
+
+
+def test_the_default_catalog_gets_the_tables(session, tmp_path):
+    key = "spark.sql.catalog.prod"
+    catalog = {
+        key: "org.apache.iceberg.spark.SparkCatalog",
+        f"{key}.type": "hadoop",
+        f"{key}.warehouse": tmp_path / "prod",
+    }
+    SparkSession.builder.config(map={**catalog, "spark.sql.defaultCatalog": "prod"}).getOrCreate()
+    session.range(1).write.saveAsTable("t")
+    assert_same_rows(read_with_peer("iceberg", tmp_path / "prod" / "default" / "t"), [(0,)])

@@ -55,6 +55,8 @@ def where(condition: str | None) -> str:
 
 def table_text(table: Path, connection: duckdb.DuckDBPyConnection | None) -> str:
     """A table as Lakebed's functions take it. A path is made absolute, since it may be used after a `chdir`."""
+    if not isinstance(table, str | os.PathLike):
+        raise TypeError(f"The first argument is the table's path, not a {type(table).__name__}")
     text = os.fspath(table)
     if not text:
         raise InvalidInputError("The table's path is empty")

@@ -16,6 +16,20 @@ from lakebed.spark.writer import DataFrameWriter
 
 _NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
 _CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(?!spark_catalog$)([^.]+)")
+# These live in the connection, where SQL can set them too.
+_CONNECTION_SETTINGS = {
+    "spark.sql.session.timeZone": "TimeZone",
+    "spark.databricks.delta.commitInfo.userMetadata": "lakebed_commit_message",
+    "spark.sql.sources.partitionOverwriteMode": "spark.sql.sources.partitionOverwriteMode",
+    "spark.databricks.delta.schema.autoMerge.enabled": "spark.databricks.delta.schema.autoMerge.enabled",
+}
+_REFUSED_SETTINGS = {
+    r"spark\.wap\.": "Write to the branch by name, as in t.branch_audit.",
+    r"spark\.databricks\.delta\.write\.txn(AppId|Version)$": "Give the write the options txnAppId and txnVersion.",
+    r"spark\.databricks\.delta\.properties\.defaults\.|spark\.sql\.catalog\.[^.]+\.table-(default|override)\.": (
+        "Give each table its TBLPROPERTIES."
+    ),
+}
 
 
 class _Context(context.SparkContext):
@@ -35,16 +49,24 @@ class RuntimeConfig(sql.RuntimeConfig):
 
     def set(self, key: str, value: object) -> None:
         text = str(value).lower() if isinstance(value, bool) else str(value)
-        if key == "spark.sql.session.timeZone":
-            self._connection.execute(f"SET TimeZone = {_sql.literal(text)}")
-        self._values[key] = text
+        for pattern, remedy in _REFUSED_SETTINGS.items():
+            if re.match(pattern, key):
+                raise UnsupportedError(f"Lakebed cannot obey {key}, which changes what is written. {remedy}")
+        if key in _CONNECTION_SETTINGS:
+            with _engine.borrow(self._connection):
+                self._connection.execute(f"SET {_sql.name(_CONNECTION_SETTINGS[key])} = {_sql.literal(text)}")
+        else:
+            self._values[key] = text
 
     def get(self, key: str, default: Any = ...) -> Any:
+        if key in _CONNECTION_SETTINGS:
+            query = "SELECT current_setting(?)::VARCHAR"
+            return self._connection.execute(query, [_CONNECTION_SETTINGS[key]]).fetchall()[0][0]
         return self._values[key] if default is ... else self._values.get(key, default)
 
     def unset(self, key: str) -> None:
-        if key == "spark.sql.session.timeZone":
-            self._connection.execute("RESET TimeZone")
+        if key in _CONNECTION_SETTINGS:
+            self._connection.execute(f"RESET {_sql.name(_CONNECTION_SETTINGS[key])}")
         self._values.pop(key, None)
 
 
@@ -85,6 +107,8 @@ class SparkSession(sql.SparkSession):
             for key in self._settings:
                 if catalog := _CATALOG_SETTING.fullmatch(key):
                     session._attach(catalog[1])
+            if (default := self._settings.get("spark.sql.defaultCatalog", "spark_catalog")) != "spark_catalog":
+                session.conn.execute(f"USE {_sql.name(default)}")
             SparkSession._active = session
             return session
 
@@ -141,8 +165,9 @@ class SparkSession(sql.SparkSession):
         )
 
     def _format_of_catalog(self, table: str) -> str | None:
-        catalog, dot, _ = table.partition(".")
-        return "iceberg" if dot and self.conf.get(f"spark.sql.catalog.{catalog.strip('`')}.type", None) else None
+        first, dot, _ = table.partition(".")
+        catalogs = (first.strip("`") if dot else None, self.conn.execute("SELECT current_catalog()").fetchall()[0][0])
+        return "iceberg" if any(self.conf.get(f"spark.sql.catalog.{name}.type", None) for name in catalogs) else None
 
 
 def _writer(frame: DataFrame) -> object:

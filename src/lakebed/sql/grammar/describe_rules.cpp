@@ -24,6 +24,18 @@ QueryPtr DescribeStorageQuery(const Syntax& syntax) {
   return Call("lakebed_describe_storage", syntax.TableParts()).Query();
 }
 
+QueryPtr DescribeExtendedQuery(const Syntax& syntax) {
+  return Call("lakebed_describe_extended", syntax.TableParts()).Query();
+}
+
+QueryPtr ShowCreateQuery(const Syntax& syntax) { return Call("lakebed_show_create", syntax.TableParts()).Query(); }
+
+QueryPtr ShowColumnsQuery(const Syntax& syntax) { return Call("lakebed_show_columns", syntax.TableParts()).Query(); }
+
+QueryPtr ShowPartitionsQuery(const Syntax& syntax) {
+  return Call("lakebed_show_partitions", syntax.TableParts()).Query();
+}
+
 QueryPtr ShowPropertiesQuery(const Syntax& syntax) {
   Call call("lakebed_show_properties", syntax.TableParts());
   if (const auto key = syntax.Find("LakePropertyKey")) call.With("", Value(key->Text()));
@@ -44,6 +56,11 @@ void AddDescribeRules(Rules& rules) {
                 DescribeHistoryQuery);
   rules.Prepend(choice, "LakeDescribeDetail <- DescribeRule 'DETAIL' BaseTableName", DescribeDetailQuery);
   rules.Prepend(choice, "LakeDescribeStorage <- DescribeRule 'STORAGE' BaseTableName", DescribeStorageQuery);
+  rules.Prepend(choice, "LakeDescribeExtended <- DescribeRule 'TABLE'? ('EXTENDED' / 'FORMATTED') BaseTableName",
+                DescribeExtendedQuery);
+  rules.Prepend(choice, "LakeShowCreate <- 'SHOW' 'CREATE' 'TABLE' BaseTableName", ShowCreateQuery);
+  rules.Prepend(choice, "LakeShowColumns <- 'SHOW' 'COLUMNS' ('IN' / 'FROM') BaseTableName", ShowColumnsQuery);
+  rules.Prepend(choice, "LakeShowPartitions <- 'SHOW' 'PARTITIONS' BaseTableName", ShowPartitionsQuery);
   rules.Prepend(choice, "LakeShowProperties <- 'SHOW' 'TBLPROPERTIES' BaseTableName Parens(LakePropertyKey)?",
                 ShowPropertiesQuery);
   rules.Prepend(choice, "LakeShowTables <- 'SHOW' 'TABLES' 'IN' QualifiedName", ShowTablesQuery);

@@ -42,6 +42,7 @@ class LakeGrammar final : public duckdb::GrammarExtension {
     AddHistoryRules(rules);
     AddDescribeRules(rules);
     AddUpkeepRules(rules);
+    AddHabitRules(rules);
     return rules.changes();
   }
 };

@@ -29,6 +29,11 @@ namespace lakebed::sql {
 //   DESCRIBE HISTORY       lakebed_describe_history(table [, limit := n])
 //   DESCRIBE DETAIL        lakebed_describe_detail(table)
 //   SHOW TBLPROPERTIES     lakebed_show_properties(table [, key])
+//   SHOW CREATE TABLE      lakebed_show_create(table)
+//   SHOW COLUMNS           lakebed_show_columns(table)
+//   SHOW PARTITIONS        lakebed_show_partitions(table)
+//   DESCRIBE EXTENDED      lakebed_describe_extended(table)
+//   REFRESH TABLE          lakebed_refresh(table), as does ANALYZE TABLE ... COMPUTE STATISTICS
 //   UNDROP TABLE           lakebed_undrop(table)
 //   CALL [c.]system.p(...) lakebed_system_p(..., catalog := 'c'), with '' for no catalog
 void RegisterGrammar(duckdb::ExtensionLoader& loader);

@@ -119,7 +119,8 @@ void AddHistoryRules(Rules& rules) {
   // Without KEY, the first applies to Iceberg's identifier fields.
   rules.Define("LakeUndoOption <- ('ON' 'CONFLICT' 'KEEP' 'CURRENT') / ('ALLOW' 'DUPLICATES')");
   rules.Statement(
-      "LakeUndo <- 'UNDO' 'TABLE'? BaseTableName 'VERSION' LakeValue (LakeUndoKey / LakeUndoOption)? LakeDryRun?",
+      "LakeUndo <- 'UNDO' 'TABLE'? BaseTableName 'VERSION' ('AS' 'OF')? LakeValue "
+      "(LakeUndoKey / LakeUndoOption)? LakeDryRun?",
       UndoStatement);
 
   rules.Define("LakeDuration <- NumberLiteral (DayKeyword / HourKeyword / MinuteKeyword)");

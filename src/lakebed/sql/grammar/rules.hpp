@@ -86,6 +86,7 @@ class TokenMatcher : public duckdb::AtomicMatcher {
 void AddAlterTableRules(Rules& rules);
 void AddCreateTableRules(Rules& rules);
 void AddDescribeRules(Rules& rules);
+void AddHabitRules(Rules& rules);
 void AddHistoryRules(Rules& rules);
 void AddNameRules(Rules& rules);
 void AddTypeRules(Rules& rules);

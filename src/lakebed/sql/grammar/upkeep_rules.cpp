@@ -35,7 +35,8 @@ void RouteVacuumOfPath(const Syntax&, StatementPtr& statement) {
   const duckdb::VacuumInfo& info = *statement->Cast<duckdb::VacuumStatement>().info;
   if (!info.has_table || info.options.analyze || !info.columns.empty()) return;
   const auto parts = duckdb::IdentifiersToStrings(info.ref->Cast<duckdb::BaseTableRef>().GetQualifiedName().Path());
-  if (parts.size() == 1 && IsAbsolutePath(parts[0])) statement = Call("lakebed_vacuum", parts).Statement();
+  const bool is_path = IsAbsolutePath(parts[0]) || parts[0].starts_with("./") || parts[0].starts_with("../");
+  if (parts.size() == 1 && is_path) statement = Call("lakebed_vacuum", parts).Statement();
 }
 
 StatementPtr OptimizeStatement(const Syntax& syntax) {
@@ -88,7 +89,8 @@ void AddUpkeepRules(Rules& rules) {
   rules.Amend("VacuumStatement", RouteVacuumOfPath);
   rules.RequireWhole("VacuumStatement");
   rules.Define("LakeRetain <- 'RETAIN' NumberLiteral (HourKeyword / DayKeyword)");
-  rules.Statement("LakeVacuum <- 'VACUUM' BaseTableName (LakeRetain / 'FORCE' / LakeDryRun)+", VacuumWithOptions);
+  rules.Statement("LakeVacuum <- 'VACUUM' 'TABLE'? BaseTableName (LakeRetain / 'FORCE' / 'FULL' / LakeDryRun)*",
+                  VacuumWithOptions);
 
   rules.Define("LakeZOrder <- 'ZORDER' 'BY' (Parens(List(LakeColumnPath)) / List(LakeColumnPath))");
   rules.Statement("LakeOptimize <- 'OPTIMIZE' 'TABLE'? BaseTableName LakeWhere? LakeZOrder?", OptimizeStatement);

@@ -12,6 +12,7 @@
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/write/assignments.hpp"
 #include "lakebed/sql/write/autocommit.hpp"
+#include "lakebed/sql/write/spark_settings.hpp"
 #include "lakebed/sql/write/write_statement.hpp"
 
 namespace lakebed::sql {
@@ -54,6 +55,12 @@ struct PlanWrites {
 
 void BeforeBinding(duckdb::PlannerExtensionInput& input, duckdb::SQLStatement& statement) {
   PrepareWrite(input.binder, statement);
+  // Not in `PrepareWrite`, which also serves `lakebed_write`, whose mode says what it replaces.
+  WriteStatement& write = CurrentWrite(input.context);
+  if (write.operation.name == "WRITE" && write.overwrite.scope == Overwrite::Scope::kTable &&
+      OverwritesDynamically(input.context)) {
+    write.overwrite.scope = Overwrite::Scope::kWrittenPartitions;
+  }
 }
 
 void AfterBinding(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
@@ -81,6 +88,7 @@ void AfterOptimizing(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<
 
 void RegisterWrites(duckdb::ExtensionLoader& loader) {
   duckdb::DBConfig& config = loader.GetDatabaseInstance().config;
+  RegisterSparkSettings(config);
   duckdb::PlannerExtension planner;
   planner.pre_bind_function = BeforeBinding;
   planner.post_bind_function = AfterBinding;

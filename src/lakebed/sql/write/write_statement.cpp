@@ -16,6 +16,7 @@
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/grammar/write_markers.hpp"
 #include "lakebed/sql/write/source_columns.hpp"
+#include "lakebed/sql/write/spark_settings.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -186,7 +187,8 @@ void PrepareMerge(duckdb::Binder& binder, duckdb::MergeQueryNode& merge, WriteSt
   if (merge.target->type != duckdb::TableReferenceType::BASE_TABLE) return;
   const auto& name = merge.target->Cast<duckdb::BaseTableRef>().GetQualifiedName();
   LakeTable* table = evolves ? &RequireTarget(binder, name, "Schema evolution") : FindTarget(binder, name);
-  if (table != nullptr) write.evolved = MatchMergeColumns(binder, *table, merge, evolves);
+  if (table == nullptr) return;
+  write.evolved = MatchMergeColumns(binder, *table, merge, evolves || MergesEvolveSchema(binder.context));
 }
 
 void PrepareDelete(duckdb::Binder& binder, duckdb::DeleteStatement& statement, WriteStatement& write) {
