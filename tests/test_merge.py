@@ -156,3 +156,9 @@ def test_a_source_that_reads_the_evolving_table_sees_its_old_columns(con, fmt, s
     con.execute(f"CREATE TABLE t USING {fmt} {widens} AS FROM (VALUES (1, 5), (2, 6)) AS given(id, n)")
     con.execute(statement.format("SELECT * REPLACE (n::BIGINT << 32 AS n), 'web' AS channel FROM t WHERE n = 5"))
     assert_same_rows(con.table("t"), [(1, 5 << 32, "web"), (2, 6, None)])
+
+
+def test_a_star_names_the_column_that_the_source_lacks(con, fmt):
+    con.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id, 2 AS amount")
+    with pytest.raises(duckdb.BinderException, match="the source has no amount"):
+        con.execute("MERGE INTO t USING (SELECT 1 AS id) AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *")

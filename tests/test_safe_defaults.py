@@ -50,6 +50,20 @@ def test_a_property_that_would_protect_nothing_is_refused(con, fmt, key, advice)
             con.execute(f"{start} TBLPROPERTIES ('{key}' = '90')")
 
 
+def test_a_replacement_keeps_the_retention_unless_it_names_one(con, fmt):
+    def replace(days=None):
+        key, value = {
+            "delta": ("delta.deletedFileRetentionDuration", f"interval {days} days"),
+            "iceberg": ("history.expire.max-snapshot-age-ms", (days or 0) * 86_400_000),
+        }[fmt]
+        properties = f"TBLPROPERTIES ('{key}' = '{value}', 'gc.enabled' = 'false')" if days else ""
+        con.execute(f"CREATE OR REPLACE TABLE t USING {fmt} {properties} AS SELECT 1 AS id")
+        assert con.sql("SHOW TBLPROPERTIES t ('gc.enabled')").fetchall() == [("gc.enabled", "false")]
+        return con.sql("SELECT retention_hours / 24 FROM (DESCRIBE STORAGE t) WHERE is_table_retention").fetchall()
+
+    assert [replace(90), replace(), replace(30)] == [[(90,)], [(90,)], [(30,)]]
+
+
 @pytest.mark.parametrize("value", ["NULL", "[]"])
 def test_a_column_of_nulls_gets_no_guessed_type(con, fmt, value):
     with pytest.raises(duckdb.BinderException, match=r"note.* has no type"):

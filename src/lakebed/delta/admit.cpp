@@ -82,6 +82,10 @@ class Admitter {
     if (Changes(kLogRetention) && log > kDefaultFileRetention) {
       properties_.emplace(kFileRetention, properties_.at(kLogRetention));
     }
+    // A replacement keeps the table's history, and so for how long.
+    for (const char* key : {kFileRetention, kLogRetention, kLogCleanup, "gc.enabled"}) {
+      if (starts_over_ && !properties_.contains(key)) CopyProperty(before_, key, properties_);
+    }
     if (IsOn(properties_, kRowTracking) && !properties_.contains(kRowIdColumnName)) {
       properties_[kRowIdColumnName] = "_row-id-col-" + folder_.runtime().NewUuid();
       properties_[kRowVersionColumnName] = "_row-commit-version-col-" + folder_.runtime().NewUuid();

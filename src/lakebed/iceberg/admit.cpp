@@ -30,6 +30,12 @@ void AdmitProperties(const Succession& succession, TableMetadata& proposed) {
   Properties& properties = proposed.properties;
   CheckProperties(properties, succession.current ? succession.current->properties : Properties());
   if (auto comment = properties.extract(kCommentProperty)) proposed.comment = std::move(comment.mapped());
+  if (succession.starts_over && succession.current) {
+    // A replacement keeps the table's history, and so for how long.
+    for (const auto& [key, value] : succession.current->properties) {
+      if (key.starts_with("history.expire.") || key == "gc.enabled") properties.emplace(key, value);
+    }
+  }
   if (succession.starts_over) AddNewTableDefaults(properties, succession.format_version);
   properties[kFormatVersionProperty] = std::to_string(succession.format_version);
   proposed.rules = RulesOf(properties, succession.format_version);

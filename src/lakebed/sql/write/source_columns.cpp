@@ -84,6 +84,11 @@ void CheckPositionsAgree(const Schema& schema, const std::vector<Field>& source)
                 "The source lacks some of the table's columns, so * would go by position and put its ", given,
                 " into column ", filled, ". Name the columns, or write BY NAME in place of *.");
   }
+  if (source.size() == schema.fields.size()) return;
+  const auto lacked =
+      std::ranges::find_if(schema.fields, [&](const Field& each) { return !HasColumn(source, each.name); });
+  throw Error(ErrorKind::kSchema, "* stands for all of the table's columns, and the source has no ", lacked->name,
+              ". Name the columns, or write BY NAME in place of *.");
 }
 
 bool TakesEveryName(const MergeIntoAction& action) {
