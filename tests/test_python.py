@@ -137,7 +137,7 @@ REFUSALS = [
     (lakebed.SchemaError, "Column id", [pa.table({"id": [1]}), pa.table({"id": [1.5]})], {}),
     (lakebed.SchemaError, "Column name needs a list", {"name": "ab"}, {}),
     (lakebed.SchemaError, "Column id is shorter", {"id": [1], "name": ["a", "b"]}, {}),
-    (lakebed.ConstraintError, "id", {"id": [5]}, {"mode": "overwrite", "replace_where": "id = 1"}),
+    (lakebed.ConstraintError, "id = 5", {"id": [5]}, {"mode": "overwrite", "replace_where": "id = 1"}),
     (lakebed.InvalidInputError, "no option mergeSchema", COLUMNS, {"mergeSchema": True}),
     (lakebed.InvalidInputError, "no mode 'upsert'", COLUMNS, {"mode": "upsert"}),
     (lakebed.InvalidInputError, "partitioned by", COLUMNS, {"partition_by": ["id"]}),

@@ -118,7 +118,7 @@ def test_each_commit_lands_once_whatever_happens_to_its_reply(proxied, proxy):
 
     proxy.rule = make_trouble
     cases = [(times, reply) for times in (0, 1) for reply in (None, *map(Reply, [408, 500, 502, 503, 504]))]
-    cases += [(0, Reply(429)), (2, "own")]
+    cases += [(0, Reply(429)), (2, "own"), (1, Reply(403))]
     for n, fault in enumerate(cases):
         for statement in [
             "INSERT INTO a VALUES ({0})",

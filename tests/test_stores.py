@@ -84,7 +84,9 @@ def proxy_of(store, request):
 @pytest.mark.parametrize("store", STORES)
 def test_a_refusal_fails_a_commit_unless_an_earlier_request_may_have_landed(cli, request, store, fmt):
     proxy = proxy_of(store, request)
-    serve, lost_replies = proxy.rule, []
+    serve, after_landing = proxy.rule, []
+    denial = {"RemoteException": {"exception": "AccessControlException", "message": "refused"}}
+    refusal = Reply.json(denial, 403) if store == "hdfs" else Reply.s3_error(403, "AccessDenied")
 
     def run(statement):
         return cli("-w", proxy.folder, "--format", "csv", "-c", statement)
@@ -92,21 +94,19 @@ def test_a_refusal_fails_a_commit_unless_an_earlier_request_may_have_landed(cli,
     def refuse_commits(sent):
         if not is_commit(store, sent):
             return serve(sent)
-        if lost_replies:
-            serve(sent)
-            return lost_replies.pop()
-        if store == "hdfs":
-            return Reply.json({"RemoteException": {"exception": "AccessControlException", "message": "refused"}}, 403)
-        return Reply.s3_error(403, "AccessDenied")
+        if not after_landing:
+            return refusal
+        serve(sent)
+        return after_landing.pop()
 
     run(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id")
     proxy.rule = refuse_commits
     assert "Cannot write" in (error := run("INSERT INTO t VALUES (2)").stderr) and "unknown" not in error
-    # libcurl sends a request again, unasked, when a connection that it reused breaks.
-    lost_replies.append(None)
-    assert run("INSERT INTO t VALUES (3)").stderr == ""
-    assert not lost_replies
-    assert run("FROM t ORDER BY id").stdout == "id\n1\n3\n"
+    # A request is sent again unasked, by libcurl when its connection breaks or by a proxy that we only hear refuse.
+    for id, reply in [(3, None), (4, refusal)]:
+        after_landing.append(reply)
+        assert (run(f"INSERT INTO t VALUES ({id})").stderr, after_landing) == ("", [])
+    assert run("FROM t ORDER BY id").stdout.split() == ["id", "1", "3", "4"]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Lander {
 
   Landing Run() {
     if (!BaseHolds()) return {};
-    reported_ = Publish();
+    reported_ = PublishFirst();
     if (reported_ == Outcome::kPublished && StandsOnItsBase()) return Acknowledged();
 
     // Even a loss is looked into: a proxy that sent our request twice reports that we lost to ourselves.
@@ -58,6 +58,26 @@ class Lander {
     for (const Attempt& attempt : attempts_) commits.push_back(&attempt.commit);
     if (IsByPath()) return FilePublisher(runtime_.storage()).Publish(commits);
     return first_.table.registration->publisher().Publish(commits);
+  }
+
+  // A proxy may send our request twice and pass on only the refusal of the second, as when credentials expire between
+  // the two. Taken for a failure, that would cost a commit that stands its files.
+  Outcome PublishFirst() const {
+    try {
+      return Publish();
+    } catch (const Error& error) {
+      const bool is_local = IsByPath() && !runtime_.storage().IsRemote(first_.commit.path);
+      if (is_local || error.kind() != ErrorKind::kStorage || !MayHaveLanded()) throw;
+      return Outcome::kUnknown;
+    }
+  }
+
+  bool MayHaveLanded() const {
+    try {
+      return Resolve() == Outcome::kPublished;
+    } catch (const Error& error) {
+      return error.kind() == ErrorKind::kStorage;
+    }
   }
 
   // Apache's REST server checks the tables and then commits to each in turn. If another writer comes in between, it
