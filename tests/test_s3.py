@@ -47,6 +47,78 @@ def test_a_damaged_table_is_repaired_and_other_engines_read_it(connect, bucket, 
     assert_same_rows(peer, rows)
 
 
+class Rounds:
+    """A rule that answers requests in rounds of the given sizes. A client that sends fewer at once gets stuck."""
+
+    def __init__(self, sizes):
+        self.barriers = [barrier for size in sizes for barrier in [threading.Barrier(size, timeout=10)] * size]
+        self.leases = set()
+        self.strays = []
+
+    def __call__(self, request):
+        # A lease is renewed and deleted in the background.
+        if "/leases/" in request.path:
+            if request.path in self.leases:
+                return request.forward()
+            self.leases.add(request.path)
+        try:
+            self.barriers.pop(0).wait()
+        except (IndexError, threading.BrokenBarrierError):
+            self.strays.append(f"{request.method} {request.path}")
+        return request.forward()
+
+
+@pytest.mark.parametrize(
+    ("statement", "rounds"),
+    [
+        # Each starts with: a listing for each format; the lease, beside the log or the metadata and its hint; and a
+        # listing that confirms the head, beside the manifest list. Then come the manifests, and one file in two parts.
+        ("FROM t WHERE id = 7", {"delta": [2, 3, 1, 2], "iceberg": [2, 3, 2, 2, 2]}),
+        # The file, twice to test the store; a manifest and a list; the commit between two checks of its base; the hint.
+        ("INSERT INTO t VALUES (0, '')", {"delta": [2, 3, 1, 2, 1, 1, 1], "iceberg": [2, 3, 2, 2, 1, 1, 2, 1, 2, 1]}),
+    ],
+)
+def test_a_first_statement_waits_for_few_round_trips(connect, bucket, s3_proxy, fmt, statement, rounds):
+    with connect(f"{bucket}/wh") as con:
+        con.execute(f"CREATE TABLE t USING {fmt} AS SELECT range AS id, md5(id::TEXT) AS note FROM range(150000)")
+        con.execute("INSERT INTO t VALUES (-1, '')")
+    con = connect(f"{bucket}/wh")
+    s3_proxy.rule = counter = Rounds(rounds[fmt])
+    assert len(con.execute(statement).fetchall()) == 1
+    assert (counter.strays, counter.barriers) == ([], [])
+
+
+def test_a_commit_between_the_first_look_and_the_lease_is_read(connect, bucket, s3_proxy, fmt):
+    writer = connect(f"{bucket}/wh")
+    writer.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; BEGIN; FROM t").fetchall()
+    known = {request.path for request in s3_proxy.requests}
+    changes = ["ROLLBACK; UPDATE t SET id = 2; VACUUM t RETAIN 0 HOURS FORCE"]
+
+    def change_before_the_lease(request):
+        if request.method == "PUT" and "/leases/" in request.path and request.path not in known and changes:
+            writer.execute(changes.pop())
+        return request.forward()
+
+    s3_proxy.rule = change_before_the_lease
+    assert_same_rows(connect(f"{bucket}/wh").sql("FROM t"), [(2,)])
+    assert not changes
+
+
+def test_a_stray_metadata_file_past_a_gap_is_not_the_head(connect, bucket, minio):
+    con = connect(f"{bucket}/wh")
+    con.execute("CREATE TABLE t USING iceberg AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+    folder = f"{bucket[5:]}/wh/default/t/metadata"
+    minio.files.copy_file(f"{folder}/v1.metadata.json", f"{folder}/v4.metadata.json")
+    for reader in [con, connect(f"{bucket}/wh")]:
+        assert_same_rows(reader.sql("FROM t"), [(1,), (2,)])
+
+
+def test_the_file_that_tests_the_store_can_replace_another(connect, bucket):
+    for value in [1, 2]:
+        connect().execute(f"COPY (SELECT {value} AS id) TO '{bucket}/one.csv'")
+    assert_same_rows(connect().sql(f"FROM '{bucket}/one.csv'"), [(2,)])
+
+
 def test_plain_files_are_read_and_written(con, bucket):
     for kind in ["csv", "parquet"]:
         for part in range(2):

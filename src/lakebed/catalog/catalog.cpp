@@ -72,6 +72,8 @@ std::unique_ptr<Catalog> OpenCatalog(Runtime& runtime, const CatalogOptions& opt
                 "A store's address takes no key or query. Give credentials and an endpoint with ",
                 "CREATE SECRET or the store's environment variables.");
   }
+  // Loads the store's client, which sends no request, so that the first query does not wait for that.
+  runtime.storage().IsRemote(CanonicalPath(address));
   return OpenDirectoryCatalog(runtime, options);
 }
 

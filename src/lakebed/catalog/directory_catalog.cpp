@@ -61,6 +61,8 @@ class DirectoryCatalog : public Catalog {
     if (!entry) {
       return nullptr;
     }
+    WarmUp(*entry->table, entry->detection);
+    entry->detection.preload = nullptr;  // It holds a listing.
     tables_.Put(name, *entry);
     return entry->table;
   }
@@ -168,7 +170,7 @@ class DirectoryCatalog : public Catalog {
     }
     Forget(from);
     if (entry.pointer.empty() && !warehouse_.ReadPointer(entry.name)) {
-      MoveTable(runtime_, *entry.kind, warehouse_.TableFolder(entry.name), warehouse_.TableFolder(target));
+      MoveTable(runtime_, *entry.detection.kind, warehouse_.TableFolder(entry.name), warehouse_.TableFolder(target));
     } else if (entry.pointer.empty()) {
       throw Error(ErrorKind::kUnsupported, "Table ", from.ToString(),
                   " has its own folder as its LOCATION, which RENAME TO would move. Adopt it under the new name.");
@@ -196,7 +198,7 @@ class DirectoryCatalog : public Catalog {
   struct Entry {
     // As it is stored.
     TableName name;
-    const FormatKind* kind;
+    Detection detection;
     TablePtr table;
     // Empty for a table in the name's own folder.
     std::string pointer;
@@ -210,16 +212,16 @@ class DirectoryCatalog : public Catalog {
 
   std::optional<Entry> LookExactly(const TableName& name) const {
     std::string path = warehouse_.TableFolder(name);
-    const FormatKind* kind = DetectFormat(runtime_, path);
-    const std::optional<std::string> pointer = kind != nullptr ? std::nullopt : warehouse_.ReadPointer(name);
+    Detection detection = DetectTable(runtime_, path);
+    const std::optional<std::string> pointer = detection.kind != nullptr ? std::nullopt : warehouse_.ReadPointer(name);
     if (pointer) {
       path = warehouse_.LocationIn(name, *pointer);
-      kind = DetectFormat(runtime_, path);
+      detection = DetectTable(runtime_, path);
     }
-    if (kind == nullptr) {
+    if (detection.kind == nullptr) {
       return std::nullopt;
     }
-    return Entry{name, kind, std::make_shared<Table>(Open(*kind, path, name)), pointer.value_or("")};
+    return Entry{name, detection, std::make_shared<Table>(Open(*detection.kind, path, name)), pointer.value_or("")};
   }
 
   std::optional<Entry> Look(const TableName& name) const {

@@ -12,6 +12,8 @@
 #include "lakebed/iceberg/iceberg.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/storage/round_trips.hpp"
+#include "lakebed/table/leases.hpp"
 
 namespace lakebed {
 namespace {
@@ -27,7 +29,7 @@ std::optional<int64_t> LeadingVersion(std::string_view name) {
 
 constexpr FormatKind kDeltaKind{
     .name = "delta",
-    .is_table = delta::IsTable,
+    .look = delta::Look,
     .open = delta::Open,
     .is_adopted = [](Runtime&, const std::string&) { return false; },
     .is_movable = true,
@@ -44,7 +46,7 @@ constexpr FormatKind kDeltaKind{
 // Manifests are no part of the log: running readers need them, and their names never recur.
 constexpr FormatKind kIcebergKind{
     .name = "iceberg",
-    .is_table = iceberg::IsTable,
+    .look = iceberg::Look,
     .open = iceberg::Open,
     .is_adopted = iceberg::WasHandedOver,
     .is_movable = false,
@@ -82,13 +84,39 @@ const FormatKind& RequireFormat(std::string_view name) {
   return *kind;
 }
 
-const FormatKind* DetectFormat(Runtime& runtime, const std::string& path) {
-  for (const FormatKind& kind : kFormatKinds) {
-    if (kind.is_table(runtime, path)) {
-      return &kind;
+Detection DetectTable(Runtime& runtime, const std::string& path) {
+  std::array<Sighting, kFormatKinds.size()> sightings;
+  const auto look = [&](size_t index) { sightings.at(index) = kFormatKinds.at(index).look(runtime, path); };
+  static_assert(kFormatKinds.size() == 2);
+  Overlap(runtime, path, [&] { look(0); }, [&] { look(1); });
+  for (size_t index = 0; index < sightings.size(); ++index) {
+    if (sightings.at(index).is_table()) {
+      return {&kFormatKinds.at(index), std::move(sightings.at(index).preload)};
     }
   }
-  return nullptr;
+  return {};
+}
+
+const FormatKind* DetectFormat(Runtime& runtime, const std::string& path) { return DetectTable(runtime, path).kind; }
+
+// The lease lingers, and the transaction takes it over before it reads the head. What is loaded here, before the lease
+// is in force, only spares that read the files that have not changed.
+void WarmUp(const Table& table, const Detection& detection) {
+  if (!detection.preload) {
+    return;
+  }
+  const auto preload = [&] {
+    try {
+      detection.preload(*table.format);
+    } catch (const Error& error) {
+      // A clean-up or a drop may have taken files. If it is damage, the transaction will meet it too.
+      if (error.kind() == ErrorKind::kStorage) {
+        throw;
+      }
+    }
+  };
+  std::unique_ptr<Lease> lease;
+  Overlap(table.runtime, table.format->root(), preload, [&] { lease = table.leases->TryTake(table, kEveryVersion); });
 }
 
 const FormatKind& RequireTableAt(Runtime& runtime, const std::string& path, const std::string& expected) {

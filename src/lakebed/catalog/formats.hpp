@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "lakebed/table/sighting.hpp"
 #include "lakebed/table/table.hpp"
 
 namespace lakebed {
@@ -13,7 +15,7 @@ namespace lakebed {
 // What a catalog knows of a format: how to recognise and open a table, and which files make it exist.
 struct FormatKind {
   std::string_view name;
-  bool (*is_table)(Runtime& runtime, const std::string& path);
+  Sighting (*look)(Runtime& runtime, const std::string& path);
   std::shared_ptr<Format> (*open)(Runtime& runtime, std::string path);
   // Whether a SQL or REST catalog has taken the table over.
   bool (*is_adopted)(Runtime& runtime, const std::string& root);
@@ -35,8 +37,20 @@ std::span<const FormatKind> AllFormats();
 const FormatKind* FindFormat(std::string_view name);
 // The default for an empty name. Throws for an unknown one.
 const FormatKind& RequireFormat(std::string_view name);
-// Null when the path holds no table.
+
+struct Detection {
+  // Null when the path holds no table.
+  const FormatKind* kind = nullptr;
+  // As `Sighting::preload`.
+  std::function<void(Format&)> preload;
+};
+
+Detection DetectTable(Runtime& runtime, const std::string& path);
+// Only its kind.
 const FormatKind* DetectFormat(Runtime& runtime, const std::string& path);
+// For a table that was just detected and opened, and that a transaction is about to use.
+void WarmUp(const Table& table, const Detection& detection);
+
 // The format of the table that CREATE TABLE adopts. Throws if there is none, or it is not the `expected` one, if any.
 const FormatKind& RequireTableAt(Runtime& runtime, const std::string& path, const std::string& expected);
 // Throws kAlreadyExists if the path holds a table.

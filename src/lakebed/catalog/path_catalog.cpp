@@ -31,16 +31,20 @@ class PathCatalog : public Catalog {
     if (const auto known = tables_.Get({name.schema, path})) {
       return *known;
     }
-    const FormatKind* found = DetectFormat(runtime_, path);
+    const Detection detection = DetectTable(runtime_, path);
+    const FormatKind* found = detection.kind;
     if (found == nullptr) {
       return nullptr;
     }
-    if (found != named && !named->is_table(runtime_, path)) {
+    if (found != named && !named->look(runtime_, path).is_table()) {
       throw Error(ErrorKind::kInvalidInput, "The table at ", path, " is in the ", found->name, " format, not ",
                   named->name, ". Name it as ", found->name, ".`", name.table, "`.");
     }
     // In a folder with both formats, the second only mirrors the first.
     TablePtr table = Open(*named, path, found != named);
+    if (found == named) {
+      WarmUp(*table, detection);
+    }
     tables_.Put({name.schema, path}, table);
     return table;
   }

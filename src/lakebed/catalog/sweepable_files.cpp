@@ -33,7 +33,7 @@ std::vector<FileInfo> SweepableFiles(const Table& table) {
   const std::string root = table.format->root();
   std::vector<FileInfo> files = ListOwnFiles(runtime, root);
   for (const FormatKind& kind : AllFormats()) {
-    if (kind.name == table.format->name() || !kind.is_table(runtime, root)) continue;
+    if (kind.name == table.format->name() || !kind.look(runtime, root).is_table()) continue;
     const std::shared_ptr<Format> other = kind.open(runtime, root);
     const std::unique_ptr<Inventory> reached = other->TakeInventory({});
     if (!reached->problems.empty()) {

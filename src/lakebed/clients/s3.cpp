@@ -73,7 +73,9 @@ void DeleteS3Objects(std::span<const S3Object> objects) {
 
 class S3Storage : public RemoteStorage {
  public:
-  S3Storage(S3Dialect dialect, SettingsSource settings_for) : buckets_(dialect, std::move(settings_for)) {}
+  S3Storage(S3Dialect dialect, SettingsSource settings_for) : buckets_(dialect, std::move(settings_for)) {
+    StartAwsSdk();
+  }
 
   std::optional<std::string> Read(const std::string& path, int64_t limit) override {
     const S3Object object = buckets_.Locate(path);

@@ -27,7 +27,7 @@ std::string ContentMd5(const std::string& bytes);
 // One bucket as one set of settings reaches it. Safe to share between threads.
 class S3Bucket {
  public:
-  enum class Conditions : uint8_t { kUntested, kObeyed, kIgnored };
+  enum class Conditions : uint8_t { kUntested, kUnderTest, kObeyed, kIgnored };
 
   S3Bucket(S3Dialect dialect, std::string name, StoreSettings settings);
 

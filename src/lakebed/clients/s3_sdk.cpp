@@ -57,21 +57,6 @@ class ProfileCredentials : public Aws::Auth::AWSCredentialsProviderChain {
   }
 };
 
-// The SDK is never shut down, since a database may be closed at any time up to the process's exit.
-void StartAwsSdk() {
-  static std::once_flag started;
-  std::call_once(started, [] {
-    Aws::SDKOptions options;
-    options.httpOptions.httpClientFactory_create_fn = [] { return std::make_shared<TrustingHttpFactory>(); };
-    // Otherwise `+` goes into URLs as it is, and some stores read it as a space.
-    options.httpOptions.compliantRfc3986Encoding = true;
-    // Only the SDK's other HTTP client needs these, which start threads and parse every certificate.
-    options.ioOptions.clientBootstrap_create_fn = [] { return nullptr; };
-    options.ioOptions.tlsConnectionOptions_create_fn = [] { return nullptr; };
-    Aws::InitAPI(options);
-  });
-}
-
 std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(S3Dialect dialect, const StoreSettings& settings) {
   if (!settings.key_id.empty()) {
     return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(settings.key_id, settings.secret,
@@ -88,8 +73,22 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsFor(S3Dialect dial
 
 }  // namespace
 
+// The SDK is never shut down, since a database may be closed at any time up to the process's exit.
+void StartAwsSdk() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    Aws::SDKOptions options;
+    options.httpOptions.httpClientFactory_create_fn = [] { return std::make_shared<TrustingHttpFactory>(); };
+    // Otherwise `+` goes into URLs as it is, and some stores read it as a space.
+    options.httpOptions.compliantRfc3986Encoding = true;
+    // Only the SDK's other HTTP client needs these, which start threads and parse every certificate.
+    options.ioOptions.clientBootstrap_create_fn = [] { return nullptr; };
+    options.ioOptions.tlsConnectionOptions_create_fn = [] { return nullptr; };
+    Aws::InitAPI(options);
+  });
+}
+
 S3Connection ConnectToS3(S3Dialect dialect, const StoreSettings& settings) {
-  StartAwsSdk();
   const std::string profile = settings.profile.empty() ? Aws::Auth::GetConfigProfileName() : settings.profile;
   const auto choose = [&](const std::string& given, std::initializer_list<const char*> variables, const char* key) {
     const std::string value = given.empty() ? FirstVariable(variables) : given;

@@ -25,7 +25,11 @@ struct S3Connection {
   bool anonymous = false;
 };
 
-// Completes the settings from the environment, and looks for credentials. Sends nothing to the store.
+// Does its work once in a process, and sends nothing.
+void StartAwsSdk();
+
+// Needs the SDK started. Completes the settings from the environment, and looks for credentials. Sends nothing to the
+// store.
 S3Connection ConnectToS3(S3Dialect dialect, const StoreSettings& settings);
 
 }  // namespace lakebed

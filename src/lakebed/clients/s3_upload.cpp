@@ -9,6 +9,7 @@
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
+#include <atomic>
 #include <deque>
 #include <future>
 #include <utility>
@@ -73,7 +74,9 @@ s3::HeadObjectOutcome SendHead(const S3Object& object) {
 }
 
 bool NeedsConditionTest(S3Bucket& bucket) {
-  return bucket.conditions == S3Bucket::Conditions::kUntested && !bucket.connection()->endpoint.empty();
+  const S3Bucket::Conditions known = bucket.conditions;
+  return (known == S3Bucket::Conditions::kUntested || known == S3Bucket::Conditions::kUnderTest) &&
+         !bucket.connection()->endpoint.empty();
 }
 
 // Writes an object again that already holds these bytes, which is harmless if the store ignores the condition.
@@ -89,14 +92,39 @@ void TestConditions(const S3Object& object, std::string_view bytes) {
   }
 }
 
+// Sends the object twice at once, each time only if its key is free. A store that obeys refuses one of the two.
+void PutAndTestConditions(const S3Object& object, std::string_view bytes) {
+  std::atomic<bool> is_written = false;
+  std::atomic<bool> is_refused = false;
+  const auto send = [&](size_t) {
+    const auto outcome =
+        object.bucket->Retry([&](const S3Client& client) { return SendPut(client, object, bytes, "test"); });
+    if (outcome.IsSuccess()) {
+      is_written = true;
+    } else if (MeansKeyIsTaken(outcome.GetError())) {
+      is_refused = true;
+    } else if (StatusOf(outcome.GetError()) != 501) {
+      object.bucket->Fail("write", object.path, outcome.GetError());
+    }
+  };
+  RunInParallel(2, send, /*waits=*/true);
+  if (!is_written) {
+    PutS3Object(object, bytes);  // COPY may replace a file.
+  }
+  if (is_refused) {
+    object.bucket->conditions = S3Bucket::Conditions::kObeyed;
+  } else {
+    TestConditions(object, bytes);
+  }
+}
+
 void RequireConditions(const S3Object& object) {
   if (NeedsConditionTest(*object.bucket)) {
     const std::string name = Concat(".", SystemRandom(), ".tmp");
     const size_t name_length = NameOf(object.path).size();
     const S3Object probe{object.bucket, object.key.substr(0, object.key.size() - name_length) + name,
                          JoinPath(ParentOf(object.path), name)};
-    PutS3Object(probe, name);
-    TestConditions(probe, name);
+    PutAndTestConditions(probe, name);
     // A key that may write but not delete leaves the probe behind, hidden.
     probe.bucket->Retry(
         [&](const S3Client& client) { return client.DeleteObject(probe.NewRequest<s3::DeleteObjectRequest>()); });
@@ -150,12 +178,12 @@ class S3OutputFile : public OutputFile {
       return;
     }
     object_ = locate_();
-    PutS3Object(object_, part_);
     // A commit usually follows, except after a lease. Testing with this file saves it two requests.
     const bool is_lease = NameOf(ParentOf(ParentOf(object_.path))) == kOwnFolder;
-    if (!is_lease && part_.size() <= kLargestProbeBytes && NeedsConditionTest(*object_.bucket)) {
-      TestConditions(object_, part_);
-    }
+    auto untested = S3Bucket::Conditions::kUntested;
+    const bool tests = !is_lease && part_.size() <= kLargestProbeBytes && NeedsConditionTest(*object_.bucket) &&
+                       object_.bucket->conditions.compare_exchange_strong(untested, S3Bucket::Conditions::kUnderTest);
+    tests ? PutAndTestConditions(object_, part_) : PutS3Object(object_, part_);
   }
 
  private:

@@ -20,6 +20,7 @@
 #include "lakebed/model/text.hpp"
 #include "lakebed/storage/partition_path.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/storage/round_trips.hpp"
 #include "lakebed/table/horizon.hpp"
 
 namespace lakebed::delta {
@@ -40,6 +41,8 @@ class DeltaFormat : public Format {
 
   std::string_view name() const override { return "delta"; }
   std::string root() const override { return folder().root(); }
+
+  void Preload(const LogSurvey& survey) { log_.Preload(survey); }
 
   SnapshotPtr Latest(const std::string& branch) override {
     if (!branch.empty()) RefuseRef(branch);
@@ -205,8 +208,16 @@ class DeltaFormat : public Format {
 
 }  // namespace
 
-bool IsTable(Runtime& runtime, const std::string& root) {
-  return LogFolder(runtime, CanonicalPath(root)).HasVersions();
+Sighting Look(Runtime& runtime, const std::string& root) {
+  const LogFolder folder(runtime, CanonicalPath(root));
+  if (!folder.is_remote()) {
+    return {[folder] { return folder.storage().Stat(folder.CommitPath(0)) || folder.Survey().Newest(); }};
+  }
+  FirstPage page = ListFirstPage(folder.storage(), folder.path(), {});
+  const auto survey = std::make_shared<const LogSurvey>(folder.SurveyOf(std::move(page.files)));
+  if (!page.is_whole) return {[folder, survey] { return survey->last_commit || folder.Survey().Newest(); }};
+  return {[survey] { return survey->Newest().has_value(); },
+          [survey](Format& format) { dynamic_cast<DeltaFormat&>(format).Preload(*survey); }};
 }
 
 std::shared_ptr<Format> Open(Runtime& runtime, std::string root) {

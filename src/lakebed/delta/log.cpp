@@ -32,6 +32,12 @@ bool IsSameState(const DeltaSnapshot& left, const DeltaSnapshot& right) {
 
 }  // namespace
 
+void Log::Preload(const LogSurvey& survey) {
+  DeltaSnapshotPtr loaded = LoadNewest(survey);
+  const std::lock_guard lock(mutex_);
+  if (!head_) head_ = std::move(loaded);
+}
+
 DeltaSnapshotPtr Log::Latest() {
   std::unique_lock lock(mutex_);
   const DeltaSnapshotPtr known = head_;

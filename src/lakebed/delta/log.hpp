@@ -16,6 +16,8 @@ class Log {
 
   const LogFolder& folder() const { return folder_; }
 
+  // Loads the survey's newest version, for `Latest` to go on from.
+  void Preload(const LogSurvey& survey);
   // Null when there is no table.
   DeltaSnapshotPtr Latest();
   // Throws kNotFound when there is none.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <exception>
 #include "duckdb/common/string_util.hpp"
 #include "lakebed/delta/paths.hpp"
 #include "lakebed/delta/values.hpp"
@@ -47,8 +46,6 @@ class LogNames {
       AddCheckpoint(*version, words, std::move(file));
     }
   }
-
-  bool has_commit() const { return survey_.commit_count > 0; }
 
   LogSurvey Finish() {
     for (auto& [key, parts] : parts_) {
@@ -157,7 +154,16 @@ LogSurvey LogFolder::List(Version from) const {
   LogNames names;
   storage().List(path_, {.start_after = StartOfListing(from), .with_info = is_remote_},
                  [&](FileInfo file) { names.Add(std::move(file)); });
-  LogSurvey survey = names.Finish();
+  return Vetted(names.Finish());
+}
+
+LogSurvey LogFolder::SurveyOf(std::vector<FileInfo> files) const {
+  LogNames names;
+  for (FileInfo& file : files) names.Add(std::move(file));
+  return Vetted(names.Finish());
+}
+
+LogSurvey LogFolder::Vetted(LogSurvey survey) const {
   if (!is_remote_) survey.first_info = survey.last_info = std::nullopt;
   // A writer that died may have left an empty one.
   std::erase_if(survey.checkpoints, [&](const auto& entry) {
@@ -181,22 +187,6 @@ Version LogFolder::ProbeForward(Version version) const {
     if (storage().Stat(CommitPath(version + step))) version += step;
   }
   return version;
-}
-
-bool LogFolder::HasVersions() const {
-  if (!is_remote_) return storage().Stat(CommitPath(0)) || Survey().Newest();
-  // One request, whether the log is long or missing. A listing can be left only by an exception.
-  struct FoundCommit : std::exception {};
-  LogNames names;
-  try {
-    storage().List(path_, {}, [&](FileInfo file) {
-      names.Add(std::move(file));
-      if (names.has_commit()) throw FoundCommit();
-    });
-  } catch (const FoundCommit&) {
-    return true;
-  }
-  return !names.Finish().checkpoints.empty() && Survey().Newest();
 }
 
 LogSurvey LogFolder::Survey() const {

@@ -57,7 +57,8 @@ class LogFolder {
   // The checkpoint that `_last_checkpoint` names, which may not exist. Nothing when the hint is missing or damaged.
   std::optional<CheckpointFiles> ReadHint() const;
   LogSurvey List(Version from) const;
-  bool HasVersions() const;
+  // Of a listing that was made elsewhere.
+  LogSurvey SurveyOf(std::vector<FileInfo> files) const;
   // Enough to load the newest version.
   LogSurvey Survey() const;
   // What came after `version`, which `anchor` held. Nothing if that file is gone or another, or if a gap follows it.
@@ -69,6 +70,8 @@ class LogFolder {
   std::vector<Millis> CommitFileTimes(Version first, Version last) const;
 
  private:
+  // Drops from a listing's survey what cannot be relied on.
+  LogSurvey Vetted(LogSurvey survey) const;
   // The end of the run of commits that follows `version`.
   Version ProbeForward(Version version) const;
   // Fills in the sizes; false if a part is missing or empty.

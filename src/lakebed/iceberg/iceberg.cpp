@@ -9,11 +9,13 @@
 #include "lakebed/iceberg/file_lister.hpp"
 #include "lakebed/iceberg/history.hpp"
 #include "lakebed/iceberg/inventory.hpp"
+#include "lakebed/iceberg/metadata_folder.hpp"
 #include "lakebed/iceberg/metadata_tables.hpp"
 #include "lakebed/iceberg/partition_text.hpp"
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/iceberg/schema_json.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/storage/round_trips.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -28,8 +30,14 @@ class IcebergFormat : public Format {
   std::string_view name() const override { return "iceberg"; }
   std::string root() const override { return store_->Root(); }
 
+  void Preload(const ListedHead& listed) {
+    StatePtr state = store_->LoadListed(listed);
+    const std::lock_guard lock(mutex_);
+    preloaded_ = std::move(state);
+  }
+
   SnapshotPtr Latest(const std::string& branch) override {
-    const StatePtr state = store_->Current();
+    const StatePtr state = CurrentState();
     if (!state) return nullptr;
     if (branch.empty() || branch == kMainBranch) return HeadOf(state, kMainBranch);
     const auto ref = state->file().refs.find(branch);
@@ -153,6 +161,24 @@ class IcebergFormat : public Format {
   }
 
  private:
+  // A state that was preloaded is most likely still the current one, so its manifest list is fetched meanwhile.
+  StatePtr CurrentState() {
+    std::unique_lock lock(mutex_);
+    const StatePtr likely = std::exchange(preloaded_, nullptr);
+    lock.unlock();
+    if (!likely) return store_->Current();
+    const auto fetch_list = [&] {
+      try {
+        files_->manifests.ListOf(*likely, likely->Head(kMainBranch).get());
+      } catch (const Error&) {
+        // Whoever needs the list will report it.
+      }
+    };
+    StatePtr state;
+    Overlap(files_->runtime, root(), [&] { state = store_->Current(); }, fetch_list);
+    return state;
+  }
+
   StatePtr ExistingState() const {
     if (StatePtr state = store_->Current()) return state;
     throw Error(ErrorKind::kNotFound, "There is no Iceberg table in ", root(), ".");
@@ -170,13 +196,19 @@ class IcebergFormat : public Format {
   const std::shared_ptr<TableFiles> files_;
   const std::unique_ptr<MetadataStore> store_;
   std::mutex mutex_;
+  StatePtr preloaded_;
   StatePtr heads_state_;
   std::map<std::string, SnapshotPtr> heads_;
 };
 
 }  // namespace
 
-bool IsTable(Runtime& runtime, const std::string& path) { return HasMetadata(runtime, CanonicalPath(path)); }
+Sighting Look(Runtime& runtime, const std::string& path) {
+  const std::string root = CanonicalPath(path);
+  const auto listed = IsMetadataFileName(root) ? std::nullopt : MetadataFolder(runtime.storage(), root).ListHead();
+  if (!listed) return {[&runtime, root] { return HasMetadata(runtime, root); }};
+  return {[] { return true; }, [listed](Format& format) { dynamic_cast<IcebergFormat&>(format).Preload(*listed); }};
+}
 
 std::shared_ptr<Format> Open(Runtime& runtime, std::string path) {
   path = CanonicalPath(path);

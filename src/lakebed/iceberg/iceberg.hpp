@@ -5,11 +5,12 @@
 
 #include "lakebed/storage/runtime.hpp"
 #include "lakebed/table/format.hpp"
+#include "lakebed/table/sighting.hpp"
 
 namespace lakebed::iceberg {
 
-// Whether the folder holds Iceberg metadata files, or the path names one. Reads as little as it can.
-bool IsTable(Runtime& runtime, const std::string& path);
+// A table is there if the folder holds Iceberg metadata files, or the path names one.
+Sighting Look(Runtime& runtime, const std::string& path);
 
 // A table's folder, or one of its metadata files for reading only. Reads nothing yet; the table need not exist.
 std::shared_ptr<Format> Open(Runtime& runtime, std::string path);

@@ -1,11 +1,15 @@
 #include "lakebed/iceberg/metadata_folder.hpp"
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <utility>
 
 #include "duckdb/common/string_util.hpp"
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/storage/round_trips.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -84,6 +88,23 @@ void MetadataFolder::SyncHint() const {
 
 void MetadataFolder::WriteHint(int64_t version) const {
   storage_.Replace(JoinPath(folder_, kHintName), std::to_string(version));
+}
+
+std::optional<ListedHead> MetadataFolder::ListHead() const {
+  if (!storage_.IsRemote(folder_)) return std::nullopt;
+  // Manifests and their lists sort before the numbered files and the hint.
+  const FirstPage page = ListFirstPage(storage_, folder_, {.start_after = "v"});
+  std::map<int64_t, const FileInfo*> versions;
+  std::string hint_etag;
+  for (const FileInfo& file : page.files) {
+    if (NameOf(file.path) == kHintName) hint_etag = file.etag;
+    const std::optional<int64_t> version = file.is_directory ? std::nullopt : MetadataVersionOf(file.path);
+    if (version && !versions.emplace(*version, &file).second) return std::nullopt;
+  }
+  if (!page.is_whole || versions.empty()) return std::nullopt;
+  const auto& [newest, file] = *versions.rbegin();
+  if (newest - versions.begin()->first >= std::ssize(versions)) return std::nullopt;
+  return ListedHead{file->path, file->etag, std::move(hint_etag)};
 }
 
 std::vector<std::string> MetadataFolder::List() const {

@@ -17,6 +17,16 @@ bool IsMetadataFileName(std::string_view path);
 // N for `vN.metadata.json`, compressed or not.
 std::optional<int64_t> MetadataVersionOf(std::string_view path);
 
+// The last of an unbroken run of numbered metadata files.
+struct ListedHead {
+  std::string path;
+  std::string etag;
+  // Empty when there is no version hint.
+  std::string hint_etag;
+
+  bool operator==(const ListedHead&) const = default;
+};
+
 // The names in the `metadata` folder of a table that is committed to by path.
 class MetadataFolder {
  public:
@@ -40,6 +50,9 @@ class MetadataFolder {
   void WriteHint(int64_t version) const;
   void SyncHint() const;
 
+  // In one request to a remote store. Nothing on a local disk, and if the numbered files are too many for one reply or
+  // no single run: past a gap may lie the stray commit of a dropped table.
+  std::optional<ListedHead> ListHead() const;
   // Every metadata file, whoever named it.
   std::vector<std::string> List() const;
 

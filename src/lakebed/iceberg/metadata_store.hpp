@@ -9,6 +9,8 @@
 
 namespace lakebed::iceberg {
 
+struct ListedHead;
+
 // Knows which metadata file is a table's current one, and how the next is named. Safe to share between threads.
 class MetadataStore {
  public:
@@ -16,6 +18,8 @@ class MetadataStore {
 
   // Null when there is no table. The same pointer while nothing has changed.
   virtual StatePtr Current() = 0;
+  // The state that was current at the time of the listing. Null if the listing does not settle that.
+  virtual StatePtr LoadListed(const ListedHead& listed) { return nullptr; }
   // The table's folder, or where it would be created.
   virtual std::string Root() = 0;
   // Null for a table that is committed to by path.

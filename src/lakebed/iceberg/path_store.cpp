@@ -10,6 +10,7 @@
 #include "lakebed/iceberg/metadata_store.hpp"
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/storage/path.hpp"
+#include "lakebed/storage/round_trips.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -21,34 +22,33 @@ constexpr int64_t kSafeHintLead = 32;
 class PathStore : public MetadataStore {
  public:
   PathStore(Runtime& runtime, std::string path)
-      : storage_(runtime.storage()),
+      : runtime_(runtime),
+        storage_(runtime.storage()),
         only_file_(IsMetadataFileName(path) ? path : ""),
         root_(only_file_.empty() ? std::move(path) : std::string(ParentOf(ParentOf(only_file_)))),
         folder_(storage_, root_) {}
 
   StatePtr Current() override {
-    const StatePtr cached = Cached();
-    if (!only_file_.empty()) return Load(only_file_, cached);
+    if (!only_file_.empty()) return Load(only_file_, Cached());
+    const std::optional<ListedHead> listed = is_worth_listing_ ? folder_.ListHead() : std::nullopt;
+    if (StatePtr state = listed ? LoadListed(*listed) : nullptr) return state;
+    StatePtr state = FollowHint();
+    if (state) is_worth_listing_ = false;
+    return state;
+  }
 
-    const MetadataFolder::Hint hint = folder_.ReadHint();
-    is_adopted_ = hint.name == kCatalogHint;
-    if (is_adopted_) {
-      const std::optional<int64_t> listed = NewestListed();
-      return listed ? LoadNewestFrom(*listed, cached) : Keep(nullptr);
-    }
-    if (const auto named = hint.name.empty() ? std::nullopt : folder_.FindNamed(hint.name)) {
-      const std::optional<int64_t> version = MetadataVersionOf(*named);
-      if (StatePtr state = version ? LoadNewestFrom(*version, cached) : Load(*named, cached)) return state;
-    }
-    const int64_t known = std::max(hint.version, cached ? MetadataVersionOf(cached->path()).value_or(0) : 0);
-    if (StatePtr state = known > 0 ? LoadNewestFrom(known, cached) : nullptr) return state;
-    for (int listings = 0; listings < kMaxListings; ++listings) {
-      const std::optional<int64_t> listed = NewestListed();
-      if (!listed) return Keep(nullptr);
-      if (StatePtr state = LoadNewestFrom(*listed, cached)) return state;
-    }
-    throw Error(ErrorKind::kCorrupt, "The newest metadata file in ", root_,
-                "/metadata is listed but cannot be opened.");
+  // From any number, following the hint ends at the run's last file, so it matters only if it holds a name. Both files
+  // are read after their etags, so one that is replaced in between does not match the next listing.
+  StatePtr LoadListed(const ListedHead& listed) override {
+    if (const std::lock_guard lock(mutex_); cached_ && cached_ == listed_state_ && listed == listed_) return cached_;
+    StatePtr state;
+    MetadataFolder::Hint hint;
+    Overlap(runtime_, root_, [&] { state = Load(listed.path, Cached()); }, [&] { hint = folder_.ReadHint(); });
+    if (!hint.name.empty()) return nullptr;
+    is_adopted_ = false;
+    const std::lock_guard lock(mutex_);
+    listed_ = listed;
+    return listed_state_ = state;
   }
 
   std::string Root() override {
@@ -78,9 +78,11 @@ class PathStore : public MetadataStore {
   // Old files are deleted oldest first, so while the base is there, so is every later one. The hint covers for a
   // writer that died before it had deleted its share.
   bool StillHolds(const TableState& base) override {
-    if (!IsInPlace(base)) return false;
-    if (!DeletesOldMetadata(base.file().properties)) return true;
-    const int64_t hinted = folder_.ReadHint().version;
+    if (!DeletesOldMetadata(base.file().properties)) return IsInPlace(base);
+    bool is_in_place = false;
+    int64_t hinted = 0;
+    Overlap(runtime_, root_, [&] { is_in_place = IsInPlace(base); }, [&] { hinted = folder_.ReadHint().version; });
+    if (!is_in_place) return false;
     const int64_t later_commits = hinted - MetadataVersionOf(base.path()).value_or(hinted);
     return later_commits <= KeptMetadataFiles(base.file().properties) + 1 || !folder_.Find(hinted);
   }
@@ -112,6 +114,29 @@ class PathStore : public MetadataStore {
   }
 
  private:
+  StatePtr FollowHint() {
+    const StatePtr cached = Cached();
+    const MetadataFolder::Hint hint = folder_.ReadHint();
+    is_adopted_ = hint.name == kCatalogHint;
+    if (is_adopted_) {
+      const std::optional<int64_t> listed = NewestListed();
+      return listed ? LoadNewestFrom(*listed, cached) : Keep(nullptr);
+    }
+    if (const auto named = hint.name.empty() ? std::nullopt : folder_.FindNamed(hint.name)) {
+      const std::optional<int64_t> version = MetadataVersionOf(*named);
+      if (StatePtr state = version ? LoadNewestFrom(*version, cached) : Load(*named, cached)) return state;
+    }
+    const int64_t known = std::max(hint.version, cached ? MetadataVersionOf(cached->path()).value_or(0) : 0);
+    if (StatePtr state = known > 0 ? LoadNewestFrom(known, cached) : nullptr) return state;
+    for (int listings = 0; listings < kMaxListings; ++listings) {
+      const std::optional<int64_t> listed = NewestListed();
+      if (!listed) return Keep(nullptr);
+      if (StatePtr state = LoadNewestFrom(*listed, cached)) return state;
+    }
+    throw Error(ErrorKind::kCorrupt, "The newest metadata file in ", root_,
+                "/metadata is listed but cannot be opened.");
+  }
+
   // A power cut may bring back an older hint together with its file, but not that file's deleted successor, and so
   // hide every later commit. The next commit's sync settles a hint, so one far ahead of the deletions needs none.
   bool OldHintMayMislead(const TableState& state, int64_t version) const {
@@ -189,12 +214,18 @@ class PathStore : public MetadataStore {
     return cached_;
   }
 
+  Runtime& runtime_;
   Storage& storage_;
   const std::string only_file_;
   const std::string root_;
   const MetadataFolder folder_;
   std::mutex mutex_;
   StatePtr cached_;
+  // The last listing that settled the current state, and that state.
+  ListedHead listed_;
+  StatePtr listed_state_;
+  // Until a listing has failed to settle it for a table that exists.
+  std::atomic<bool> is_worth_listing_ = true;
   std::atomic<bool> is_adopted_ = false;
 };
 

@@ -8,6 +8,8 @@
 #include "duckdb/planner/expression/bound_reference_expression.hpp"
 #include "duckdb/planner/filter/expression_filter.hpp"
 #include "duckdb/storage/buffer_manager.hpp"
+#include "duckdb/storage/external_file_cache/caching_file_system.hpp"
+#include "duckdb/storage/external_file_cache/external_file_cache.hpp"
 #include "lakebed/parquet/file_system.hpp"
 
 namespace lakebed::parquet {
@@ -34,6 +36,14 @@ void Inherit(duckdb::Vector& column, int64_t inherited, const duckdb::Vector* po
     writer.WriteValue(stored[row].IsValid() ? stored[row].GetValueUnsafe() : inherited + offset);
   }
   column.Reference(filled);
+}
+
+void FetchIntoCache(duckdb::ClientContext& context, const duckdb::OpenFileInfo& file) {
+  auto& cache = duckdb::ExternalFileCache::Get(context);
+  if (!cache.IsEnabled() || !cache.ShouldCacheFile(file.path)) return;
+  const auto handle =
+      duckdb::CachingFileSystem::Get(context).OpenFile(context, file, duckdb::FileFlags::FILE_FLAGS_READ);
+  handle->Read(handle->GetFileSize(), 0);
 }
 
 bool MayComeFromExpression(const std::exception& exception) {
@@ -66,6 +76,9 @@ FileScan::FileScan(const ScanRequest& request, const DataFile& file, RowSet dele
   try {
     // A data file never changes while its table lives. Others, such as checkpoints, are read once.
     const std::string cache_tag = request.table == nullptr ? "" : request.table->id;
+    if (request.fetches_whole_files && !cache_tag.empty() && file.path.ends_with(".parquet")) {
+      FetchIntoCache(request.context, FileToRead(request.storage, file.path, file.size, cache_tag));
+    }
     stored_ = StoredFile::Open(request.context, request.storage, file.path, file.size, cache_tag);
     if (LegacyCalendar::MayApply(file.path)) {
       calendar_ = std::make_unique<LegacyCalendar>(request.context,

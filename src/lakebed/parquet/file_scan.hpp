@@ -35,6 +35,8 @@ struct ScanRequest {
   std::vector<ScanColumn> columns;
   // Keyed by position in `columns`.
   const duckdb::TableFilterSet* filters = nullptr;
+  // Fetches each remote Parquet file at once, instead of its footer and then each column that turns out to be needed.
+  bool fetches_whole_files = false;
 
   duckdb::vector<LogicalType> Types() const;
 };

@@ -35,12 +35,14 @@ void RunInParallel(size_t count, const std::function<void(size_t)>& work, bool w
   const size_t outer = enclosing_threads;
   const size_t limit = waits ? std::max(kWaitingThreads, UsableCores()) : UsableCores();
   const size_t threads = std::max<size_t>(1, std::min(count, limit / outer));
+  // One wait beside other work takes no threads from that work.
+  const size_t sharers = waits && count == 2 ? 1 : threads;
 
   std::atomic<size_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
   const auto drain = [&] {
-    enclosing_threads = outer * threads;
+    enclosing_threads = outer * sharers;
     try {
       for (size_t index = next++; index < count && !failed; index = next++) {
         work(index);

@@ -7,12 +7,13 @@
 namespace lakebed::test {
 namespace {
 
-// One for all tests, because starting a database takes longer than most of them.
+// One for all tests, because starting a database takes longer than most of them. It is never closed: at exit
+// DuckDB would use a thread-local value that is already destroyed.
 duckdb::DatabaseInstance& SharedDatabase() {
-  static duckdb::DuckDB database = [] {
+  static const duckdb::DuckDB& database = *[] {
     duckdb::DBConfig config;
     config.options.maximum_threads = 1;
-    return duckdb::DuckDB(nullptr, &config);
+    return new duckdb::DuckDB(nullptr, &config);
   }();
   static Runtime registered(std::make_shared<MemoryStorage>(), *database.instance);
   parquet::RegisterFileSystem(registered);

@@ -44,6 +44,15 @@ bool ReadsAhead(const ScanPlan& plan) {
   return !plan.files->empty() && plan.request.storage.IsRemote(plan.files->front().path);
 }
 
+// So few bytes arrive in less time than the further round trips for the right ones would take.
+bool IsWorthFetchingWhole(const ScanPlan& plan) {
+  constexpr int64_t kMostBytes = 4 << 20;
+  int64_t left = kMostBytes;
+  return ReadsAhead(plan) && std::ranges::all_of(*plan.files, [&](const DataFile& file) {
+           return file.size > 0 && (left -= file.size) >= 0;
+         });
+}
+
 struct CursorState : LocalTableFunctionState {
   parquet::FileScan::Cursor cursor;
 };
@@ -160,6 +169,7 @@ using Scheduler = duckdb::MultiFileFunction<PlannedFormat>;
 
 struct ScanExecution : GlobalTableFunctionState {
   explicit ScanExecution(ScanPlan scan_plan) : plan(std::move(scan_plan)) {
+    plan.request.fetches_whole_files = IsWorthFetchingWhole(plan);
     bind_data.file_list = duckdb::make_shared_ptr<PlannedFileList>(*plan.files);
     bind_data.multi_file_reader = duckdb::make_uniq<OutputChooser>(plan);
     bind_data.interface = duckdb::make_uniq<PlannedFormat>(plan);
