@@ -42,6 +42,8 @@ class Catalog {
   // Null when there is none. A table that was found before comes back with its caches, and may by now have been
   // dropped, in which case its `Latest` is null and `Forget` must be called before looking again.
   virtual TablePtr Find(const TableName& name) = 0;
+  // Likewise, for a transaction that starts at once. It may write the lease for that meanwhile.
+  virtual TablePtr FindToUse(const TableName& name) { return Find(name); }
   virtual void Forget(const TableName& name) = 0;
   // Where a new table would go. Nothing is written, and the name does not exist, until a commit creates the table.
   // Throws kAlreadyExists if the location holds a table.

@@ -51,22 +51,8 @@ class DirectoryCatalog : public Catalog {
     return stored ? warehouse_.Tables(*stored) : std::vector<std::string>();
   }
 
-  TablePtr Find(const TableName& name) override {
-    // A table in its own folder notices by itself that it was dropped. One at a location lives on, unnamed.
-    std::optional<Entry> entry = tables_.Get(name);
-    if (entry && (entry->pointer.empty() || warehouse_.ReadPointer(entry->name) == entry->pointer)) {
-      return entry->table;
-    }
-    entry = Look(name);
-    if (!entry) {
-      return nullptr;
-    }
-    WarmUp(*entry->table, entry->detection);
-    entry->detection.preload = nullptr;  // It holds a listing.
-    tables_.Put(name, *entry);
-    return entry->table;
-  }
-
+  TablePtr Find(const TableName& name) override { return FindAndCache(name, /*warms_up=*/false); }
+  TablePtr FindToUse(const TableName& name) override { return FindAndCache(name, /*warms_up=*/true); }
   void Forget(const TableName& name) override { tables_.Forget(name); }
 
   TablePtr Place(const TableName& name, const Placement& placement) override {
@@ -239,6 +225,24 @@ class DirectoryCatalog : public Catalog {
       }
     }
     return std::nullopt;
+  }
+
+  TablePtr FindAndCache(const TableName& name, bool warms_up) {
+    // A table in its own folder notices by itself that it was dropped. One at a location lives on, unnamed.
+    std::optional<Entry> entry = tables_.Get(name);
+    if (entry && (entry->pointer.empty() || warehouse_.ReadPointer(entry->name) == entry->pointer)) {
+      return entry->table;
+    }
+    entry = Look(name);
+    if (!entry) {
+      return nullptr;
+    }
+    if (warms_up) {
+      WarmUp(*entry->table, entry->detection);
+    }
+    entry->detection.preload = nullptr;  // It holds a listing.
+    tables_.Put(name, *entry);
+    return entry->table;
   }
 
   Entry Require(const TableName& name) const {

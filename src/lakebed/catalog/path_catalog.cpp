@@ -22,33 +22,8 @@ class PathCatalog : public Catalog {
   void DropSchema(const std::string& schema) override { Refuse("DROP SCHEMA"); }
   std::vector<std::string> ListTables(const std::string& schema) override { return {}; }
 
-  TablePtr Find(const TableName& name) override {
-    const FormatKind* named = FindFormat(name.schema);
-    if (named == nullptr || name.table.empty()) {
-      return nullptr;
-    }
-    const std::string path = CanonicalPath(name.table);
-    if (const auto known = tables_.Get({name.schema, path})) {
-      return *known;
-    }
-    const Detection detection = DetectTable(runtime_, path);
-    const FormatKind* found = detection.kind;
-    if (found == nullptr) {
-      return nullptr;
-    }
-    if (found != named && !named->look(runtime_, path).is_table()) {
-      throw Error(ErrorKind::kInvalidInput, "The table at ", path, " is in the ", found->name, " format, not ",
-                  named->name, ". Name it as ", found->name, ".`", name.table, "`.");
-    }
-    // In a folder with both formats, the second only mirrors the first.
-    TablePtr table = Open(*named, path, found != named);
-    if (found == named) {
-      WarmUp(*table, detection);
-    }
-    tables_.Put({name.schema, path}, table);
-    return table;
-  }
-
+  TablePtr Find(const TableName& name) override { return FindAndCache(name, /*warms_up=*/false); }
+  TablePtr FindToUse(const TableName& name) override { return FindAndCache(name, /*warms_up=*/true); }
   void Forget(const TableName& name) override { tables_.Forget({name.schema, CanonicalPath(name.table)}); }
 
   TablePtr Place(const TableName& name, const Placement& placement) override {
@@ -76,6 +51,33 @@ class PathCatalog : public Catalog {
     throw Error(ErrorKind::kUnsupported, statement,
                 " works on names in a warehouse or catalog, not on paths. Use such a name, or move or delete the "
                 "folder yourself.");
+  }
+
+  TablePtr FindAndCache(const TableName& name, bool warms_up) {
+    const FormatKind* named = FindFormat(name.schema);
+    if (named == nullptr || name.table.empty()) {
+      return nullptr;
+    }
+    const std::string path = CanonicalPath(name.table);
+    if (const auto known = tables_.Get({name.schema, path})) {
+      return *known;
+    }
+    const Detection detection = DetectTable(runtime_, path);
+    const FormatKind* found = detection.kind;
+    if (found == nullptr) {
+      return nullptr;
+    }
+    if (found != named && !named->look(runtime_, path).is_table()) {
+      throw Error(ErrorKind::kInvalidInput, "The table at ", path, " is in the ", found->name, " format, not ",
+                  named->name, ". Name it as ", found->name, ".`", name.table, "`.");
+    }
+    // In a folder with both formats, the second only mirrors the first.
+    TablePtr table = Open(*named, path, found != named);
+    if (warms_up && found == named) {
+      WarmUp(*table, detection);
+    }
+    tables_.Put({name.schema, path}, table);
+    return table;
   }
 
   TablePtr Open(const FormatKind& kind, const std::string& path, bool read_only) {

@@ -41,7 +41,7 @@ struct DropWorld {
   }
 
   void Append(int64_t key, const TablePtr& table = nullptr) {
-    Writer writer(table ? table : Open()->Find(kName));
+    Writer writer(table ? table : Open()->FindToUse(kName));
     writer.engine.Insert({{key}});
     writer.Commit();
   }
@@ -53,7 +53,7 @@ struct DropWorld {
     for (const Row& row : ReadRows(store, *head)) keys.push_back(row.key);
     return keys;
   }
-  Keys Read(const TableName& name = kName) { return KeysOf(Open()->Find(name)); }
+  Keys Read(const TableName& name = kName) { return KeysOf(Open()->FindToUse(name)); }
 
   // Runs the statement in a process that dies at the given storage call, and cuts the power. False if it ended first.
   bool DieAt(int last_call, const std::function<void(Catalog&)>& statement) {

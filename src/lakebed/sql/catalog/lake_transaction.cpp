@@ -13,9 +13,10 @@ namespace {
 // What `open` makes of the table, which is null for one that is gone. The catalog may remember a table that has since
 // been dropped, and perhaps made again in the other format.
 template <typename Open>
-std::invoke_result_t<Open, TablePtr> OpenLiveTable(Catalog& catalog, const TableName& name, const Open& open) {
+std::invoke_result_t<Open, TablePtr> OpenLiveTable(Catalog& catalog, const TableName& name, bool takes_lease,
+                                                   const Open& open) {
   for (int attempt = 0; attempt < 2; ++attempt) {
-    TablePtr table = catalog.Find(name);
+    TablePtr table = takes_lease ? catalog.FindToUse(name) : catalog.Find(name);
     if (!table) break;
     if (auto opened = open(std::move(table))) return opened;
     catalog.Forget(name);
@@ -45,7 +46,7 @@ std::shared_ptr<OpenTable> LakeTransaction::FindOpen(const TableName& name, cons
 std::shared_ptr<OpenTable> LakeTransaction::Find(const TableName& name, const std::string& branch) {
   const std::lock_guard lock(mutex_);
   if (std::shared_ptr<OpenTable> known = FindOpen(name, branch)) return known;
-  std::shared_ptr<OpenTable> table = OpenLiveTable(catalog_.tables(), name, [&](TablePtr found) {
+  std::shared_ptr<OpenTable> table = OpenLiveTable(catalog_.tables(), name, /*takes_lease=*/true, [&](TablePtr found) {
     auto opened = std::make_shared<OpenTable>(catalog_, name, std::move(found), branch);
     return opened->transaction().base() ? opened : nullptr;
   });
@@ -54,7 +55,8 @@ std::shared_ptr<OpenTable> LakeTransaction::Find(const TableName& name, const st
 }
 
 SnapshotPtr LakeTransaction::Peek(const TableName& name) {
-  return OpenLiveTable(catalog_.tables(), name, [](const TablePtr& found) { return found->Latest(); });
+  return OpenLiveTable(catalog_.tables(), name, /*takes_lease=*/false,
+                       [](const TablePtr& found) { return found->Latest(); });
 }
 
 std::shared_ptr<OpenTable> LakeTransaction::Place(const TableName& name, const Placement& placement) {
