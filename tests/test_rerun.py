@@ -76,3 +76,11 @@ def test_any_other_statement_raises_the_conflict_and_leaves_no_file(con, race, w
         race("INSERT OVERWRITE t SELECT interfere(id), 9 FROM t", "TRUNCATE t")
     assert con.sql("FROM t").fetchall() == []
     assert [path for path in files_under(warehouse) - before if path.suffix == ".parquet"] == []
+
+
+def test_an_evolving_merge_from_its_own_table_does_not_write_stale_rows(con, race):
+    statement = """MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT *, 'web' AS channel FROM t) AS s
+                   ON interfere(t.id) = s.id WHEN MATCHED THEN UPDATE SET *"""
+    with pytest.raises(duckdb.TransactionException, match="Nothing was committed"):
+        race(statement, "UPDATE t SET n = 10")
+    assert_same_rows(con.sql("FROM t"), [(1, 10), (2, 10)])

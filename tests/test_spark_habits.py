@@ -8,8 +8,8 @@ from support.rows import assert_same_rows
 
 @pytest.fixture
 def orders(con, fmt):
-    con.execute(f"""CREATE TABLE t (id INT NOT NULL COMMENT 'it''s', "the day" DATE, s STRUCT<a: ARRAY<INT>>) USING {fmt}
-                    PARTITIONED BY ("the day") COMMENT 'Orders' TBLPROPERTIES ('team' = 'sales');
+    con.execute(f"""CREATE TABLE t (id INT NOT NULL COMMENT 'it''s', "the day" DATE, s STRUCT<a: ARRAY<INT>>)
+                    USING {fmt} PARTITIONED BY ("the day") COMMENT 'Orders' TBLPROPERTIES ('team' = 'sales');
                     INSERT INTO t VALUES (1, '2026-06-01', NULL), (2, '2026-06-02', NULL), (3, NULL, NULL)""")
 
 
