@@ -165,9 +165,10 @@ def metadata_rows(shrink: int) -> Iterator[Row]:
     travellers = _both(c.SAIL, delta=[c.DELTALAKE], iceberg=[c.DUCKDB_BY_PATH, c.PYICEBERG])
     yield Row("Travel by time in the long history", long, ("travel", "{made}", 7), _one_row(7), (5, 5), travellers)
     littered = Start("dead-files", shared=lambda fmt, folder: large_metadata.dead_files(fmt, folder, dead))
-    cleaners = _both(delta=[c.DELTALAKE], iceberg=[c.SPARK])
+    cleaners = _both(c.FLOOR, delta=[c.DELTALAKE], iceberg=[c.SPARK])
     name = f"VACUUM of {dead:,} dead files"
-    yield Row(name, littered, ("vacuum",), lambda _: [(1, 0, 1.5)], (2, 2), cleaners, writes=True, emptied="data")
+    left = [(1, 0, 1.5)]
+    yield Row(name, littered, ("vacuum",), lambda _: left, (2, 2), cleaners, True, ("delete_files",), emptied="data")
 
 
 def tpch_rows(cache: Path, shrink: int) -> Iterator[Row]:

@@ -3,11 +3,14 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
 
 from bench.engines.base import SCATTERED, Rows, SqlReader
+
+DELETING_THREADS = 8
 
 
 class Floor(SqlReader):
@@ -68,6 +71,12 @@ class Floor(SqlReader):
         for path in paths:
             with open(path, "rb", buffering=0) as file:
                 file.read()
+
+    def delete_files(self) -> None:
+        """Every data file, with as many threads as it takes to keep the disk busy."""
+        paths = list(Path(self.path, "data").iterdir())
+        with ThreadPoolExecutor(DELETING_THREADS) as pool:
+            list(pool.map(lambda first: list(map(os.unlink, paths[first::DELETING_THREADS])), range(DELETING_THREADS)))
 
     def tpch(self, data: str) -> Rows:
         for file in Path(data).glob("*.parquet"):

@@ -6,6 +6,9 @@ from typing import Any
 
 from lakebed.errors import SchemaError
 
+# Objects of these types need no check, which would take longer than the write.
+_ALWAYS_KEPT = {"date", "bytes", "NoneType", "NaTType"}
+
 
 def is_a(data: object, module: str, kind: str) -> bool:
     """Imports nothing: an instance exists only once its module is loaded."""
@@ -134,7 +137,8 @@ def _arrow_column(name: object, values: Any) -> Any:
         raise unwritable(name, error) from None
     # Among Python objects PyArrow takes a datetime for a date, drops zones and nanoseconds, and encodes text.
     are_objects = isinstance(values, list | tuple) or str(getattr(values, "dtype", "")) == "object"
-    if are_objects and any(word in str(array.type) for word in ("date", "time", "duration", "binary")):
+    may_change = are_objects and any(word in str(array.type) for word in ("date", "time", "duration", "binary"))
+    if may_change and not {kind.__name__ for kind in set(map(type, values))} <= _ALWAYS_KEPT:
         for given, taken in zip(values, array.to_pylist(), strict=True):
             if not _is_kept(given, taken):
                 raise unwritable(name, f"{given!r} would become {taken!r}")

@@ -24,6 +24,15 @@ const Field* MemberNamed(const Field& parent, const std::string& name) {
   return found == parent.children.end() ? nullptr : &*found;
 }
 
+// Each member costs time in every row, also in the many rows where it is NULL.
+Schema StateSchema(bool may_have_sidecars) {
+  std::vector<Field> columns = StateColumns(/*v2=*/false);
+  const LogicalType sidecar =
+      LogicalType::STRUCT({{"path", LogicalType::VARCHAR}, {"sizeInBytes", LogicalType::BIGINT}});
+  if (may_have_sidecars) columns.push_back(Field::Of("sidecar", sidecar));
+  return Schema::Of(std::move(columns));
+}
+
 // The members worth reading of those that the file has.
 Field ReadableColumn(const Field& stored, bool removes, bool has_json_stats) {
   Field column = FileColumn(removes);
@@ -59,7 +68,7 @@ void VisitInBatches(const FileActionList& list, size_t file, const BatchVisitor&
 
 Checkpoint::Checkpoint(const LogFolder& folder, const CheckpointFiles& files)
     : runtime_(folder.runtime()), version_(files.version), path_(files.parts.front().path) {
-  const Schema schema = Schema::Of(StateColumns(/*v2=*/files.parts.size() == 1));
+  const Schema schema = StateSchema(/*may_have_sidecars=*/files.parts.size() == 1);
   std::vector<Actions> parts(files.parts.size());
   std::vector<FileInfo> infos = files.parts;
   const auto read_part = [&](size_t index) {

@@ -46,9 +46,9 @@ void WriteSnapshots(JsonWriter& json, const MetadataFile& file) {
 
 }  // namespace
 
-Properties SnapshotRecord::Summary() const {
+Json SnapshotRecord::ParseSummary() const {
   thread_local JsonParser parser;
-  return parser.Parse(json, "A snapshot")["summary"].TextMap();
+  return parser.Parse(json, "A snapshot")["summary"];
 }
 
 int64_t SnapshotRecord::Ordinal() const {

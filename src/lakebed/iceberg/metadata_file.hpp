@@ -29,7 +29,9 @@ struct SnapshotRecord {
   std::vector<std::string> manifests;
   std::string json;
 
-  Properties Summary() const;
+  Properties Summary() const { return ParseSummary().TextMap(); }
+  // Valid until this thread parses the next one.
+  Json ParseSummary() const;
   // Grows with the order of commits, also across an upgrade from version 1, which has no sequence numbers.
   int64_t Ordinal() const;
 };

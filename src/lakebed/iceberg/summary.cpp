@@ -17,8 +17,8 @@ constexpr const char* kMessageKey = "lakebed.message";
 constexpr const char* kReplacedHeadKey = "lakebed.replaced-snapshot-id";
 constexpr const char* kBlindKey = "lakebed.blind";
 constexpr const char* kSetsMetadataKey = "lakebed.sets-metadata";
-constexpr const char* kParameterPrefix = "lakebed.parameter.";
-constexpr const char* kMetricPrefix = "lakebed.metric.";
+constexpr std::string_view kParameterPrefix = "lakebed.parameter.";
+constexpr std::string_view kMetricPrefix = "lakebed.metric.";
 
 struct Counter {
   int64_t FileCounts::* member;
@@ -63,27 +63,38 @@ void WriteCounters(const FileCounts& added, const FileCounts& removed, const Sna
   }
 }
 
-void ReadOwnOperation(const Properties& summary, CommitRecord& record) {
+std::string TextIn(const Json& summary, std::string_view key) {
+  const Json member = summary[key];
+  return member ? member.Text() : "";
+}
+
+std::optional<int64_t> CountIn(const Json& summary, std::string_view key) { return ParseInteger(TextIn(summary, key)); }
+
+void ReadOwnOperation(const Json& summary, CommitRecord& record) {
   Operation& operation = record.operation;
-  operation.name = TextProperty(summary, kOperationKey);
-  operation.parameters = MembersWithPrefix(summary, kParameterPrefix);
-  for (const auto& [name, text] : MembersWithPrefix(summary, kMetricPrefix)) {
-    if (const auto count = ParseInteger(text)) operation.metrics[name] = *count;
+  operation.name = TextIn(summary, kOperationKey);
+  for (const auto& [key, value] : summary.Members()) {
+    if (value && key.starts_with(kParameterPrefix)) {
+      operation.parameters.emplace(key.substr(kParameterPrefix.size()), value.Text());
+    } else if (value && key.starts_with(kMetricPrefix)) {
+      if (const auto count = ParseInteger(value.Text()))
+        operation.metrics.emplace(key.substr(kMetricPrefix.size()), *count);
+    }
   }
-  operation.user = TextProperty(summary, kUserKey);
-  operation.message = TextProperty(summary, kMessageKey);
-  if (const auto replaced = IntegerProperty(summary, kReplacedHeadKey)) record.previous = replaced;
-  record.blind = summary.contains(kBlindKey);
-  record.sets_metadata = summary.contains(kSetsMetadataKey);
+  operation.user = TextIn(summary, kUserKey);
+  operation.message = TextIn(summary, kMessageKey);
+  if (const auto replaced = CountIn(summary, kReplacedHeadKey)) record.previous = replaced;
+  record.blind = static_cast<bool>(summary[kBlindKey]);
+  record.sets_metadata = static_cast<bool>(summary[kSetsMetadataKey]);
   record.isolation_level = "Serializable";
 }
 
 // Spark 4.1 and later count the rows of a MERGE. Returns whether the summary has those counts.
-bool ReadSparkMerge(const Properties& summary, Operation& operation) {
+bool ReadSparkMerge(const Json& summary, Operation& operation) {
   for (const auto& [key, metric] : {std::pair{"inserted", "numTargetRowsInserted"},
                                     {"updated", "numTargetRowsUpdated"},
                                     {"deleted", "numTargetRowsDeleted"}}) {
-    const auto count = IntegerProperty(summary, std::string("spark.merge-into.num-target-rows-") + key);
+    const auto count = CountIn(summary, std::string("spark.merge-into.num-target-rows-") + key);
     if (count >= 0) operation.metrics[metric] = *count;
   }
   return !operation.metrics.empty();
@@ -91,12 +102,12 @@ bool ReadSparkMerge(const Properties& summary, Operation& operation) {
 
 // Iceberg records only what happened to files. An UPDATE cannot be told from a MERGE, nor always from an overwrite.
 // What may have inserted rows beside others that it kept is called a MERGE, of which UNDO is wary.
-Operation ForeignOperation(const Properties& summary) {
-  const auto count = [&](const char* key) { return std::max<int64_t>(0, IntegerProperty(summary, key).value_or(0)); };
-  const std::string label = TextProperty(summary, "operation");
-  const bool replaces_partitions = summary.contains("replace-partitions");
+Operation ForeignOperation(const Json& summary) {
+  const auto count = [&](const char* key) { return std::max<int64_t>(0, CountIn(summary, key).value_or(0)); };
+  const std::string label = TextIn(summary, "operation");
+  const bool replaces_partitions = static_cast<bool>(summary["replace-partitions"]);
   const bool rewrote_and_grew = count("deleted-records") > 0 && count("added-records") > count("deleted-records");
-  Operation operation{.name = "WRITE", .user = TextProperty(summary, "trino_user")};
+  Operation operation{.name = "WRITE", .user = TextIn(summary, "trino_user")};
   if (label == "replace") {
     operation.name = "OPTIMIZE";
   } else if (ReadSparkMerge(summary, operation) ||
@@ -111,7 +122,7 @@ Operation ForeignOperation(const Properties& summary) {
   } else if (!label.empty()) {
     operation.parameters["mode"] = label == "append" ? "Append" : "Overwrite";
     // Any other overwrite may have copied rows.
-    if ((label == "append" || replaces_partitions) && summary.contains("added-records")) {
+    if ((label == "append" || replaces_partitions) && summary["added-records"]) {
       operation.metrics["numOutputRows"] = count("added-records");
     }
   }
@@ -149,8 +160,9 @@ Properties MakeSummary(const Change& change, const FileCounts& added, const File
                         {kChangeIdKey, change.id},
                         {kOperationKey, operation.name}};
   WriteCounters(added, removed, parent, summary);
-  for (const auto& [name, value] : operation.parameters) summary[kParameterPrefix + name] = value;
-  for (const auto& [name, count] : operation.metrics) summary[kMetricPrefix + name] = std::to_string(count);
+  for (const auto& [name, value] : operation.parameters) summary[std::string(kParameterPrefix) + name] = value;
+  for (const auto& [name, count] : operation.metrics)
+    summary[std::string(kMetricPrefix) + name] = std::to_string(count);
   if (!operation.user.empty()) summary[kUserKey] = operation.user;
   if (!operation.message.empty()) summary[kMessageKey] = operation.message;
   if (change.restore && replaced_head) summary[kReplacedHeadKey] = std::to_string(*replaced_head);
@@ -160,23 +172,23 @@ Properties MakeSummary(const Change& change, const FileCounts& added, const File
 }
 
 CommitRecord CommitRecordOf(const SnapshotRecord& snapshot) {
-  const Properties summary = snapshot.Summary();
+  const Json summary = snapshot.ParseSummary();
   CommitRecord record{.version = snapshot.id, .previous = snapshot.parent_id, .timestamp = snapshot.timestamp};
-  record.id = TextProperty(summary, kChangeIdKey);
+  record.id = TextIn(summary, kChangeIdKey);
   if (record.id.empty()) {
     record.operation = ForeignOperation(summary);
   } else {
     ReadOwnOperation(summary, record);
   }
   record.changed_rows = ChangedRows(record.operation);
-  record.changes_rows = TextProperty(summary, "operation") != "replace";
-  record.engine = TextProperty(summary, "engine-name");
-  if (summary.contains("engine-version")) record.engine += "/" + summary.at("engine-version");
+  record.changes_rows = TextIn(summary, "operation") != "replace";
+  record.engine = TextIn(summary, "engine-name");
+  if (const Json version = summary["engine-version"]) record.engine += "/" + version.Text();
   for (const auto& [key, metric] : {std::pair{"added-data-files", "numAddedFiles"},
                                     {"deleted-data-files", "numRemovedFiles"},
                                     {"added-files-size", "numAddedBytes"},
                                     {"removed-files-size", "numRemovedBytes"}}) {
-    if (const auto count = IntegerProperty(summary, key)) record.operation.metrics.emplace(metric, *count);
+    if (const auto count = CountIn(summary, key)) record.operation.metrics.emplace(metric, *count);
   }
   return record;
 }

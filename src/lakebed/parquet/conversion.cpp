@@ -48,21 +48,26 @@ void CheckText(const Vector& source) {
   }
 }
 
+// A NULL struct's members are NULL too.
+void AddNulls(const duckdb::ValidityMask& nulls, idx_t count, Vector& result) {
+  FlatVector::ValidityMutable(result).Combine(nulls, count);
+  if (result.GetType().InternalType() != duckdb::PhysicalType::STRUCT) return;
+  for (Vector& member : StructVector::GetEntries(result)) AddNulls(nulls, count, member);
+}
+
 void ConvertStruct(const Conversion& conversion, duckdb::ClientContext& context, Vector& source, idx_t count,
                    Vector& result) {
   source.Flatten();
+  const auto& validity = FlatVector::Validity(source);
   auto& stored = StructVector::GetEntries(source);
   auto& members = StructVector::GetEntries(result);
-  for (size_t i = 0; i < members.size(); ++i) {
+  for (size_t i = 0; i < members.size() && !validity.CheckAllInvalid(count); ++i) {
     const Conversion& member = conversion.children[i];
     const bool constant = member.kind == Conversion::Kind::kConstant;
     member.Apply(context, constant ? source : stored[member.stored.GetPrimaryIndex()], count, members[i]);
     members[i].Flatten();
   }
-  const auto& validity = FlatVector::Validity(source);
-  for (idx_t row = 0; row < count && validity.CanHaveNull(); ++row) {
-    if (!validity.RowIsValid(row)) FlatVector::SetNull(result, row, true);
-  }
+  if (validity.CanHaveNull()) AddNulls(validity, count, result);
 }
 
 void ConvertList(const Conversion& element, duckdb::ClientContext& context, Vector& source, idx_t count,

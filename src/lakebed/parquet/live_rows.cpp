@@ -1,12 +1,23 @@
 #include "lakebed/parquet/live_rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
 #include "duckdb/common/types/selection_vector.hpp"
 
 namespace lakebed::parquet {
+namespace {
+
+// Copying a run of these is several times as fast as counting.
+constexpr auto kEveryRow = [] {
+  std::array<duckdb::sel_t, STANDARD_VECTOR_SIZE> rows{};
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}();
+
+}  // namespace
 
 LiveRows::LiveRows(RowSet deleted, uint64_t row_count) : lists_live_(deleted.cardinality() > row_count / 2) {
   if (lists_live_) {
@@ -38,14 +49,13 @@ duckdb::idx_t LiveRows::Filter(duckdb::row_t first, duckdb::idx_t count, duckdb:
     std::ranges::transform(listed, output, [&](uint64_t row) { return static_cast<duckdb::sel_t>(row - first); });
     return live;
   }
-  duckdb::sel_t next = 0;
+  const duckdb::sel_t* next = kEveryRow.data();
   for (const uint64_t row : listed) {
-    const auto gap = static_cast<duckdb::sel_t>(row - first);
-    std::iota(output, output + (gap - next), next);
-    output += gap - next;
+    const duckdb::sel_t* gap = kEveryRow.data() + (row - first);
+    output = std::copy(next, gap, output);
     next = gap + 1;
   }
-  std::iota(output, output + (count - next), next);
+  std::copy(next, kEveryRow.data() + count, output);
   return live;
 }
 

@@ -138,6 +138,8 @@ Parameter TableParameter() { return {"table", TextList(), true}; }
 
 LogicalType TextList() { return LogicalType::LIST(LogicalType::VARCHAR); }
 
+LogicalType TextMap() { return LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR); }
+
 Value Arguments::Get(const std::string& name) const { return Has(name) ? values_.at(name) : Value(); }
 
 std::optional<int64_t> Arguments::Integer(const std::string& name) const {

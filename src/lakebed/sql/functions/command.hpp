@@ -24,6 +24,8 @@ struct Parameter {
 Parameter TableParameter();
 // VARCHAR[]
 LogicalType TextList();
+// MAP(VARCHAR, VARCHAR)
+LogicalType TextMap();
 
 // The arguments of one call, by parameter name. A NULL counts as left out.
 class Arguments {

@@ -8,65 +8,11 @@
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/functions/definition_text.hpp"
-#include "lakebed/sql/functions/history_reader.hpp"
 
 namespace lakebed::sql {
 namespace {
 
 using duckdb::ClientContext;
-
-LogicalType TextMap() { return LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR); }
-
-LogicalType StructOfTexts(std::initializer_list<const char*> names) {
-  duckdb::child_list_t<LogicalType> members;
-  for (const char* name : names) members.emplace_back(name, LogicalType::VARCHAR);
-  return LogicalType::STRUCT(std::move(members));
-}
-
-ResultColumns HistoryColumns() {
-  const LogicalType text = LogicalType::VARCHAR;
-  return {{"version", LogicalType::BIGINT},
-          {"timestamp", LogicalType::TIMESTAMP_TZ},
-          {"operation", text},
-          {"operationParameters", TextMap()},
-          {"numOutputRows", LogicalType::BIGINT},
-          {"userName", text},
-          {"userId", text},
-          {"job", StructOfTexts({"jobId", "jobName", "jobRunId", "runId", "jobOwnerId", "triggerType"})},
-          {"notebook", StructOfTexts({"notebookId"})},
-          {"clusterId", text},
-          {"readVersion", LogicalType::BIGINT},
-          {"isolationLevel", text},
-          {"isBlindAppend", LogicalType::BOOLEAN},
-          {"operationMetrics", TextMap()},
-          {"userMetadata", text},
-          {"engineInfo", text}};
-}
-
-std::vector<Value> HistoryRow(const CommitRecord& commit) {
-  Properties metrics;
-  for (const auto& [name, count] : commit.operation.metrics) metrics[name] = std::to_string(count);
-  return {Value::BIGINT(commit.version),
-          TimeValue(commit.timestamp),
-          TextOrNull(commit.operation.name),
-          PropertiesValue(commit.operation.parameters),
-          IntegerValue(commit.changed_rows),
-          TextOrNull(commit.operation.user),
-          TextOrNull(commit.user_id),
-          Value(),
-          Value(),
-          Value(),
-          IntegerValue(commit.read_version),
-          TextOrNull(commit.isolation_level),
-          commit.blind ? Value::BOOLEAN(*commit.blind) : Value(),
-          PropertiesValue(metrics),
-          TextOrNull(commit.operation.message),
-          TextOrNull(commit.engine)};
-}
-
-NextRows StreamHistory(ClientContext& context, const Arguments& arguments) {
-  return StreamCommits(*OpenTable::Resolve(context, arguments.TableParts()), arguments.Integer("limit"), HistoryRow);
-}
 
 // As Spark lists them.
 Properties ShownProperties(const TableMetadata& metadata) {
@@ -203,10 +149,6 @@ ResultRows RequireTable(ClientContext& context, const Arguments& arguments) {
 }  // namespace
 
 void RegisterDescribe(duckdb::ExtensionLoader& loader) {
-  RegisterCommand(loader, {.name = "lakebed_describe_history",
-                           .parameters = {TableParameter(), {"limit", LogicalType::BIGINT}},
-                           .columns = HistoryColumns(),
-                           .stream = StreamHistory});
   RegisterCommand(loader, {"lakebed_describe_detail", {TableParameter()}, DetailColumns(), DescribeDetail});
   RegisterCommand(loader, {.name = "lakebed_show_properties",
                            .parameters = {TableParameter(), {"key", LogicalType::VARCHAR}},

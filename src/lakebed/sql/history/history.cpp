@@ -7,6 +7,7 @@ namespace lakebed::sql {
 void RegisterHistory(duckdb::ExtensionLoader& loader) {
   RegisterLedger(loader);
   RegisterComparisons(loader);
+  RegisterDescribeHistory(loader);
   RegisterTimeline(loader);
   RegisterUndo(loader);
   RegisterRestore(loader);

@@ -9,6 +9,7 @@ void RegisterHistory(duckdb::ExtensionLoader& loader);
 
 // table_diff, table_changes, row_history and schema_diff.
 void RegisterComparisons(duckdb::ExtensionLoader& loader);
+void RegisterDescribeHistory(duckdb::ExtensionLoader& loader);
 void RegisterTimeline(duckdb::ExtensionLoader& loader);
 void RegisterUndo(duckdb::ExtensionLoader& loader);
 void RegisterRestore(duckdb::ExtensionLoader& loader);

@@ -10,7 +10,7 @@
 #include "lakebed/model/changed_rows.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
-#include "lakebed/sql/functions/history_reader.hpp"
+#include "lakebed/sql/history/commit_stream.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/table/row_difference.hpp"
 
@@ -105,8 +105,9 @@ class Timeline {
 NextRows StreamTimeline(duckdb::ClientContext& context, const Arguments& arguments) {
   const auto table = OpenTable::ResolveText(context, arguments.Text("table"));
   const auto timeline = std::make_shared<Timeline>(context, table);
-  return StreamCommits(*table, arguments.Integer("commits"),
-                       [timeline](const CommitRecord& commit) { return timeline->RowOf(commit); });
+  return StreamCommits(*table, arguments.Integer("commits"), [timeline](Commits commits, duckdb::DataChunk& rows) {
+    for (const CommitRecord& commit : commits) AppendRow(rows, timeline->RowOf(commit));
+  });
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "lakebed/sql/functions/history_reader.hpp"
+#include "lakebed/sql/history/commit_stream.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -35,6 +35,7 @@ class HistoryReader {
   std::vector<CommitRecord> Next(size_t count) {
     std::unique_lock lock(mutex_);
     wanted_ = count;
+    batch_.reserve(count);
     changed_.notify_all();
     changed_.wait(lock, [&] { return finished_ || batch_.size() == wanted_; });
     if (failure_) std::rethrow_exception(failure_);
@@ -80,15 +81,15 @@ class HistoryReader {
 }  // namespace
 
 NextRows StreamCommits(OpenTable& table, std::optional<int64_t> limit,
-                       std::function<std::vector<Value>(const CommitRecord&)> row_of) {
+                       std::function<void(Commits, duckdb::DataChunk&)> fill) {
   if (limit && *limit < 0) throw Error(ErrorKind::kInvalidInput, "The number of commits to list cannot be negative");
   const SnapshotPtr& head = table.transaction().base();
   const auto reader = head ? std::make_shared<HistoryReader>(table.table().format, head) : nullptr;
-  return [reader, row_of = std::move(row_of), left = limit.value_or(std::numeric_limits<int64_t>::max()),
+  return [reader, fill = std::move(fill), left = limit.value_or(std::numeric_limits<int64_t>::max()),
           batch = kFirstHistoryBatch](duckdb::DataChunk& rows) mutable {
     if (!reader || left == 0) return;
     const std::vector<CommitRecord> commits = reader->Next(std::min(left, batch));
-    for (const CommitRecord& commit : commits) AppendRow(rows, row_of(commit));
+    if (!commits.empty()) fill(commits, rows);
     left -= std::ssize(commits);
     batch = std::min<int64_t>(batch * 4, STANDARD_VECTOR_SIZE);
   };
