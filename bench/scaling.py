@@ -38,8 +38,8 @@ LARGE_JOBS = {
     "WHEN MATCHED THEN UPDATE SET amount = -2",
     "OPTIMIZE": "OPTIMIZE t",
     "VERIFY": "VERIFY TABLE t",
-    "VACUUM": "VACUUM t RETAIN 0 HOURS FORCE",
     "Copy the table": "CREATE TABLE copied USING {fmt} AS FROM t",
+    "VACUUM": "VACUUM t RETAIN 0 HOURS FORCE",
 }
 RENAMABLE = {"delta": "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')", "iceberg": ""}
 
@@ -49,6 +49,7 @@ Cost = tuple[float, float]
 
 def cost_of(warehouse: str, statement: str) -> Cost:
     with lakebed.connect(warehouse) as connection:
+        connection.execute("SET enable_progress_bar = false")
         began = time.perf_counter()
         connection.execute(statement).fetchall()
         return (time.perf_counter() - began) * 1000, peak_megabytes()

@@ -1,6 +1,7 @@
 """VACUUM, expire_snapshots, remove_orphan_files and DESCRIBE STORAGE: what goes, and what must not."""
 
 import shutil
+from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
@@ -256,3 +257,12 @@ def test_spark_reads_and_writes_after_every_kind_of_upkeep(con, fmt, table, spar
     vacuum_all(con)
     assert_same_rows(spark.read(fmt, table), rows[1:])
     assert query(con, "VERIFY TABLE t") == []
+
+
+def test_hadoops_checksums_go_with_their_files(con, fmt, table):
+    make_history(con, fmt)
+    for file in map(Path, parquet_files(table)):
+        plant(file.with_name(f".{file.name}.crc"))
+    assert vacuum_all(con)["files_deleted"] > 0
+    checksums = {path.name for path in table.rglob(".*.crc")}
+    assert checksums == {f".{Path(file).name}.crc" for file in parquet_files(table)}

@@ -21,8 +21,7 @@ constexpr size_t kDeletionsAtOnce = 16000;
 constexpr size_t kLogDeletionsAtOnce = 256;
 
 // Hadoop keeps a checksum beside each file that it writes to a disk.
-void DeleteWithChecksums(Storage& storage, std::span<const std::string> paths) {
-  storage.Delete(paths);
+void DeleteChecksums(Storage& storage, std::span<const std::string> paths) {
   if (storage.IsRemote(paths.front())) return;
   std::vector<std::string> checksums;
   for (const std::string& path : paths) {
@@ -35,7 +34,9 @@ void DeleteWithChecksums(Storage& storage, std::span<const std::string> paths) {
 
 void DeleteInOrder(Storage& storage, std::span<const std::string> paths) {
   for (size_t done = 0; done < paths.size(); done += kLogDeletionsAtOnce) {
-    DeleteWithChecksums(storage, paths.subspan(done, std::min(kLogDeletionsAtOnce, paths.size() - done)));
+    const auto batch = paths.subspan(done, std::min(kLogDeletionsAtOnce, paths.size() - done));
+    storage.Delete(batch);
+    DeleteChecksums(storage, batch);
   }
 }
 
@@ -54,7 +55,9 @@ Sweep::Sweep(Transaction& transaction, InventoryRequest request, const SweepPoli
     inventory_ = table_.format->TakeInventory(request);
     if (inventory_->problems.empty()) break;
   }
-  planner_.emplace(table_, *inventory_, list());
+  const std::vector<FileInfo> listed = list();
+  has_checksums_ = std::ranges::any_of(listed, [](const FileInfo& file) { return file.path.ends_with(".crc"); });
+  planner_.emplace(table_, *inventory_, listed);
   leases_ = LeasesInForce();
   // The lease of a query that has just ended in another process may still linger.
   if (table_.runtime.storage().IsRemote(table_.format->root())) {
@@ -134,7 +137,9 @@ void Sweep::Delete(const std::vector<DoomedFile>& files) const {
   }
   for (size_t done = 0; done < paths.size(); done += kDeletionsAtOnce) {
     progress_(kInventoryShare + (1 - kInventoryShare) * static_cast<double>(done) / static_cast<double>(paths.size()));
-    DeleteWithChecksums(storage, std::span(paths).subspan(done, std::min(kDeletionsAtOnce, paths.size() - done)));
+    const auto batch = std::span(paths).subspan(done, std::min(kDeletionsAtOnce, paths.size() - done));
+    storage.Delete(batch);
+    if (has_checksums_) DeleteChecksums(storage, batch);
   }
   DeleteInOrder(storage, log_paths);
   const std::vector<std::string> emptied(folders.begin(), folders.end());

@@ -33,6 +33,7 @@ class Sweep {
   SweepPolicy policy_;
   ProgressSink progress_;
   Protection leases_;
+  bool has_checksums_ = false;
   std::unique_ptr<Inventory> inventory_;
   std::optional<SweepPlanner> planner_;
 };
