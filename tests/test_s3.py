@@ -88,6 +88,16 @@ def test_a_first_statement_waits_for_few_round_trips(connect, bucket, s3_proxy, 
     assert (counter.strays, counter.barriers) == ([], [])
 
 
+def test_a_small_checkpoint_or_delete_file_is_read_in_one_request(connect, bucket, s3_proxy, fmt):
+    properties = "TBLPROPERTIES ('delta.checkpointInterval' = '1')" if fmt == "delta" else ""
+    with connect(f"{bucket}/wh") as con:
+        con.execute(f"CREATE TABLE t USING {fmt} {properties} AS FROM range(3); DELETE FROM t WHERE range = 1")
+    s3_proxy.requests.clear()
+    assert_same_rows(connect(f"{bucket}/wh").sql("FROM t").fetchall(), [(0,), (2,)])
+    read = [request.path for request in s3_proxy.requests if request.path.endswith(".parquet")]
+    assert len(read) == len(set(read)) == 2
+
+
 def test_a_commit_between_the_first_look_and_the_lease_is_read(connect, bucket, s3_proxy, fmt):
     writer = connect(f"{bucket}/wh")
     writer.execute(f"CREATE TABLE t USING {fmt} AS SELECT 1 AS id; BEGIN; FROM t").fetchall()

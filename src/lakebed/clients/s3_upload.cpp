@@ -10,6 +10,7 @@
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <future>
 #include <utility>
@@ -92,13 +93,23 @@ void TestConditions(const S3Object& object, std::string_view bytes) {
   }
 }
 
-// Sends the object twice at once, each time only if its key is free. A store that obeys refuses one of the two.
+// Sends the object twice, each time only if its key is free. A store that obeys refuses one of the two.
 void PutAndTestConditions(const S3Object& object, std::string_view bytes) {
+  // The second need not wait for the first's reply, but should come after it: MinIO sleeps when it finds a key locked.
+  constexpr std::chrono::milliseconds kHeadStart(10);
+  std::promise<void> first;
+  const std::future<void> first_is_answered = first.get_future();
   std::atomic<bool> is_written = false;
   std::atomic<bool> is_refused = false;
-  const auto send = [&](size_t) {
+  const auto send = [&](size_t index) {
+    if (index == 1) {
+      first_is_answered.wait_for(kHeadStart);
+    }
     const auto outcome =
         object.bucket->Retry([&](const S3Client& client) { return SendPut(client, object, bytes, "test"); });
+    if (index == 0) {
+      first.set_value();
+    }
     if (outcome.IsSuccess()) {
       is_written = true;
     } else if (MeansKeyIsTaken(outcome.GetError())) {

@@ -67,7 +67,10 @@ void VisitInBatches(const FileActionList& list, size_t file, const BatchVisitor&
 }
 
 Checkpoint::Checkpoint(const LogFolder& folder, const CheckpointFiles& files)
-    : runtime_(folder.runtime()), version_(files.version), path_(files.parts.front().path) {
+    : runtime_(folder.runtime()),
+      version_(files.version),
+      path_(files.parts.front().path),
+      cache_tag_(runtime_.NewUuid()) {
   const Schema schema = StateSchema(/*may_have_sidecars=*/files.parts.size() == 1);
   std::vector<Actions> parts(files.parts.size());
   std::vector<FileInfo> infos = files.parts;
@@ -86,7 +89,7 @@ Checkpoint::Checkpoint(const LogFolder& folder, const CheckpointFiles& files)
         ParseActions(lines, part.path, version_, parts[index]);
       }
     };
-    parquet::ReadFile(runtime_, part.path, part.size, schema, read_chunk, /*parallel=*/true);
+    parquet::ReadFile(runtime_, part.path, part.size, schema, read_chunk, /*parallel=*/true, cache_tag_);
   };
   runtime_.ParallelFor(parts.size(), read_part, folder.is_remote());
 
@@ -166,7 +169,7 @@ void Checkpoint::VisitStored(bool removes, Order order, const BatchVisitor& visi
 
 void Checkpoint::VisitParquet(size_t index, bool removes, Order order, const BatchVisitor& visit) const {
   const FileInfo& file = parquet_files_[index];
-  const parquet::FileSummary summary = parquet::Summarize(runtime_, file.path, file.size);
+  const parquet::FileSummary summary = parquet::Summarize(runtime_, file.path, file.size, cache_tag_);
   const Field* stored = summary.schema.Find(std::string_view(removes ? "remove" : "add"));
   if (stored == nullptr) return;
   if (MemberNamed(*stored, "path") == nullptr) {
@@ -179,7 +182,7 @@ void Checkpoint::VisitParquet(size_t index, bool removes, Order order, const Bat
     const std::span<const FileAction> actions = reader.Read(chunk.data[0], chunk.size(), removes, version_);
     if (!actions.empty()) visit(actions, {index + 1, first_row});
   };
-  parquet::ReadFile(runtime_, file.path, file.size, schema, read_chunk, order == Order::kAny);
+  parquet::ReadFile(runtime_, file.path, file.size, schema, read_chunk, order == Order::kAny, cache_tag_);
 }
 
 }  // namespace lakebed::delta

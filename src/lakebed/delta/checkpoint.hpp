@@ -56,6 +56,8 @@ class Checkpoint {
   Runtime& runtime_;
   Version version_;
   std::string path_;
+  // This object's own, so that another reads what the store has then.
+  std::string cache_tag_;
   TableState state_;
   std::vector<FileInfo> parquet_files_;
   // Those of a checkpoint in JSON.

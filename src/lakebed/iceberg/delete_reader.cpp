@@ -22,8 +22,8 @@ Field DeleteColumn(FieldId id, const char* name, const LogicalType& type) {
 }
 
 // A file that lacked a key column would read as NULLs there, and delete the wrong rows.
-void CheckHasKey(Runtime& runtime, const DeleteFile& deletes, const Schema& key_schema) {
-  const Schema stored = parquet::Summarize(runtime, deletes.path, deletes.size).schema;
+void CheckHasKey(Runtime& runtime, const DeleteFile& deletes, const Schema& key_schema, const std::string& cache_tag) {
+  const Schema stored = parquet::Summarize(runtime, deletes.path, deletes.size, cache_tag).schema;
   const bool has_ids = std::ranges::any_of(stored.fields, [](const Field& field) { return field.id != kNewField; });
   for (const TypedField& part : deletes.key) {
     if (has_ids ? stored.Find(part.id) == nullptr : key_schema.Find(part.id)->mapped_names.empty()) {
@@ -97,7 +97,7 @@ DeleteReader::Positions DeleteReader::ReadPositions(const DeleteFile& deletes) {
   }
   Schema schema = PositionDeleteSchema();
   if (deletes.target) schema.fields.erase(schema.fields.begin());
-  parquet::ReadFile(runtime_, deletes.path, deletes.size, schema, [&](duckdb::DataChunk& chunk, int64_t) {
+  const auto read_chunk = [&](duckdb::DataChunk& chunk, int64_t) {
     chunk.Flatten();
     const size_t count = chunk.size();
     for (const duckdb::Vector& column : chunk.data) {
@@ -111,7 +111,8 @@ DeleteReader::Positions DeleteReader::ReadPositions(const DeleteFile& deletes) {
       while (end < count && paths[end] == paths[start]) ++end;
       positions[paths[start].GetString()].addMany(end - start, rows + start);
     }
-  });
+  };
+  parquet::ReadFile(runtime_, deletes.path, deletes.size, schema, read_chunk, /*parallel=*/false, runtime_.NewUuid());
   return positions;
 }
 
@@ -142,13 +143,15 @@ RowSet DeleteReader::MatchingRows(const KeyColumns& columns, const DeleteFiles& 
 }
 
 KeyList DeleteReader::ReadKeys(const KeyColumns& columns, const DeleteFile& deletes) {
-  CheckHasKey(runtime_, deletes, columns.schema());
+  const std::string cache_tag = runtime_.NewUuid();
+  CheckHasKey(runtime_, deletes, columns.schema(), cache_tag);
   KeyList keys;
-  parquet::ReadFile(runtime_, deletes.path, deletes.size, columns.schema(), [&](duckdb::DataChunk& chunk, int64_t) {
+  const auto read_chunk = [&](duckdb::DataChunk& chunk, int64_t) {
     columns.Encode(chunk, [&](const duckdb::string_t* encoded) {
       for (size_t row = 0; row < chunk.size(); ++row) keys.Add(ViewOf(encoded[row]));
     });
-  });
+  };
+  parquet::ReadFile(runtime_, deletes.path, deletes.size, columns.schema(), read_chunk, /*parallel=*/false, cache_tag);
   return keys;
 }
 

@@ -74,8 +74,8 @@ FileScan::FileScan(const ScanRequest& request, const DataFile& file, RowSet dele
     : request_(request), path_(file.path) {
   const ColumnMatcher matcher(request.schema.matching, IdentityValues(request.table, file));
   try {
-    // A data file never changes while its table lives. Others, such as checkpoints, are read once.
-    const std::string cache_tag = request.table == nullptr ? "" : request.table->id;
+    // A data file never changes while its table lives.
+    const std::string cache_tag = request.table == nullptr ? request.cache_tag : request.table->id;
     if (request.fetches_whole_files && !cache_tag.empty() && file.path.ends_with(".parquet")) {
       FetchIntoCache(request.context, FileToRead(request.storage, file.path, file.size, cache_tag));
     }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "duckdb/execution/expression_executor.hpp"
@@ -35,6 +36,8 @@ struct ScanRequest {
   std::vector<ScanColumn> columns;
   // Keyed by position in `columns`.
   const duckdb::TableFilterSet* filters = nullptr;
+  // As for `FileToRead`, where there is no `table`.
+  std::string cache_tag;
   // Fetches each remote Parquet file at once, instead of its footer and then each column that turns out to be needed.
   bool fetches_whole_files = false;
 

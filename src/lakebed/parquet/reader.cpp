@@ -11,10 +11,14 @@ void TakeStoredIds(Field& field, const StoredColumn& column) {
   for (size_t i = 0; i < field.children.size(); ++i) TakeStoredIds(field.children[i], parts.at(i));
 }
 
+// DuckDB fetches a file of this size whole if it may cache it. Keeping larger ones would only cost memory.
+std::string TagIfSmall(int64_t size, const std::string& cache_tag) { return size <= (2 << 20) ? cache_tag : ""; }
+
 void VisitFile(Runtime& runtime, const TableMetadata* table, const DataFile& file, const Schema& schema,
-               const ChunkVisitor& visit, bool parallel) {
+               const ChunkVisitor& visit, bool parallel, const std::string& cache_tag) {
   const auto context = NewContext(runtime);
   ScanRequest request{.context = *context, .storage = runtime.storage(), .schema = schema, .table = table};
+  request.cache_tag = TagIfSmall(file.size, cache_tag);
   const size_t width = schema.fields.size();
   for (size_t i = 0; i < width; ++i) request.columns.push_back({.field = duckdb::ColumnIndex(i)});
   request.columns.push_back({.kind = ScanColumn::Kind::kPosition});
@@ -37,10 +41,10 @@ void VisitFile(Runtime& runtime, const TableMetadata* table, const DataFile& fil
 
 }  // namespace
 
-FileSummary Summarize(Runtime& runtime, const std::string& path, int64_t size) {
+FileSummary Summarize(Runtime& runtime, const std::string& path, int64_t size, const std::string& cache_tag) {
   const auto context = NewContext(runtime);
   try {
-    const auto file = StoredFile::Open(*context, runtime.storage(), path, size, "");
+    const auto file = StoredFile::Open(*context, runtime.storage(), path, size, TagIfSmall(size, cache_tag));
     FileSummary summary{.row_count = file->row_count()};
     for (const StoredColumn& column : file->columns()) {
       TakeStoredIds(summary.schema.fields.emplace_back(Field::Of(column.name.GetIdentifierName(), column.type)),
@@ -53,13 +57,13 @@ FileSummary Summarize(Runtime& runtime, const std::string& path, int64_t size) {
 }
 
 void ReadFile(Runtime& runtime, const std::string& path, int64_t size, const Schema& schema, const ChunkVisitor& visit,
-              bool parallel) {
-  VisitFile(runtime, nullptr, {.path = path, .size = size}, schema, visit, parallel);
+              bool parallel, const std::string& cache_tag) {
+  VisitFile(runtime, nullptr, {.path = path, .size = size}, schema, visit, parallel, cache_tag);
 }
 
 void ReadDataFile(Runtime& runtime, const TableMetadata& metadata, const DataFile& file, const Schema& schema,
                   const ChunkVisitor& visit) {
-  VisitFile(runtime, &metadata, file, schema, visit, false);
+  VisitFile(runtime, &metadata, file, schema, visit, false, "");
 }
 
 }  // namespace lakebed::parquet
