@@ -20,11 +20,15 @@ from tools.layers import violations
         ("clients", "lakebed/catalog/clients.hpp", True),
         ("clients", "lakebed/sql/extension.hpp", False),
         ("sql", "lakebed/clients/module.hpp", False),
+        ("sql/write", "lakebed/sql/scan/scan.hpp", True),
+        ("sql/scan", "lakebed/sql/write/table_edit.hpp", False),
+        ("sql/scan", "lakebed/sql/extension.hpp", False),
+        ("sql/unlisted", "vector", False),
         ("unlisted", "vector", False),
     ],
 )
 def test_only_forbidden_includes_are_reported(tmp_path, folder, header, allowed):
     source = tmp_path / folder / "file.cpp"
-    source.parent.mkdir()
+    source.parent.mkdir(parents=True)
     source.write_text(f'#include "{header}"\n')
     assert len(list(violations(tmp_path, [source]))) == (0 if allowed else 1)

@@ -74,7 +74,7 @@ void CopyFiles(Runtime& runtime, const std::string& from, const std::string& to,
       copy(index);
     }
   }
-  storage.Sync(copies, std::string(ParentOf(ParentOf(to))));
+  storage.Sync(copies);
 }
 
 void DeleteFiles(Storage& storage, const std::string& folder, const std::vector<std::string>& names) {

@@ -138,7 +138,7 @@ class SqlRegistry : public Registry {
     }
     const auto write = [&](size_t index) {
       storage.Write(paths[index], commits[index]->bytes);
-      storage.Sync({&paths[index], 1}, std::string(ParentOf(ParentOf(paths[index]))));
+      storage.Sync({&paths[index], 1});
     };
     Outcome outcome = Outcome::kLost;
     try {

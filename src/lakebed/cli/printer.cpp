@@ -13,6 +13,7 @@
 #include "duckdb/main/query_result.hpp"
 #include "duckdb/storage/buffer_manager.hpp"
 #include "lakebed/cli/terminal.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::cli {
 namespace {
@@ -93,7 +94,7 @@ class CsvPrinter : public Printer {
     for (idx_t row = 0; row < rows.size(); ++row) {
       for (const auto& column : columns) {
         if (const auto cell = column[row]; cell.IsValid()) {
-          AppendField({cell.GetValue().GetData(), cell.GetValue().GetSize()});
+          AppendField(ViewOf(cell.GetValue()));
         }
         pending_ += ',';
       }

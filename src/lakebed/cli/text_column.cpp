@@ -5,6 +5,7 @@
 
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/model/text.hpp"
 
 namespace lakebed::cli {
@@ -74,8 +75,7 @@ void TextColumn::Add(const duckdb::Vector& texts, CellPlace first) {
   if (wanted_ == LogicalType::VARCHAR) return;
   const auto values = texts.Values<duckdb::string_t>();
   for (duckdb::idx_t row = 0; row < texts.size(); ++row, ++first.row) {
-    if (const auto cell = values[row]; cell.IsValid())
-      AddOne({cell.GetValue().GetData(), cell.GetValue().GetSize()}, first);
+    if (const auto cell = values[row]; cell.IsValid()) AddOne(ViewOf(cell.GetValue()), first);
   }
 }
 

@@ -16,7 +16,7 @@ class RemoteStorage : public Storage {
  public:
   // Splits a long read into requests that overlap in time.
   void ReadAt(const std::string& path, int64_t offset, std::span<char> buffer) final;
-  void Sync(std::span<const std::string> paths, const std::string& root) final {}
+  void Sync(std::span<const std::string> paths) final {}
   std::unique_ptr<Turn> TakeTurn(const std::string& table_root) final { return nullptr; }
   bool IsRemote(const std::string& path) const final { return true; }
 

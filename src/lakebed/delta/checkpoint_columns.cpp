@@ -8,6 +8,7 @@
 #include "duckdb/common/vector/map_vector.hpp"
 #include "duckdb/common/vector/struct_vector.hpp"
 #include "lakebed/delta/values.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::delta {
 namespace {
@@ -15,10 +16,6 @@ namespace {
 using duckdb::FlatVector;
 using duckdb::string_t;
 using duckdb::Vector;
-
-LogicalType TextMapType() { return LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR); }
-
-std::string_view ViewOf(const string_t& text) { return {text.GetData(), text.GetSize()}; }
 
 const std::string& MemberName(const Vector& parent, size_t index) {
   return duckdb::StructType::GetChildName(parent.GetType(), index).GetIdentifierName();
@@ -133,16 +130,16 @@ std::vector<Field> StateColumns(bool v2) {
   add("metaData", {{"id", text},
                    {"name", text},
                    {"description", text},
-                   {"format", LogicalType::STRUCT({{"provider", text}, {"options", TextMapType()}})},
+                   {"format", LogicalType::STRUCT({{"provider", text}, {"options", TextMap()}})},
                    {"schemaString", text},
                    {"partitionColumns", texts},
-                   {"configuration", TextMapType()},
+                   {"configuration", TextMap()},
                    {"createdTime", number}});
   add("txn", {{"appId", text}, {"version", number}, {"lastUpdated", number}});
   add("domainMetadata", {{"domain", text}, {"configuration", text}, {"removed", LogicalType::BOOLEAN}});
   if (v2) {
-    add("checkpointMetadata", {{"version", number}, {"tags", TextMapType()}});
-    add("sidecar", {{"path", text}, {"sizeInBytes", number}, {"modificationTime", number}, {"tags", TextMapType()}});
+    add("checkpointMetadata", {{"version", number}, {"tags", TextMap()}});
+    add("sidecar", {{"path", text}, {"sizeInBytes", number}, {"modificationTime", number}, {"tags", TextMap()}});
   }
   return columns;
 }
@@ -156,7 +153,7 @@ Field FileColumn(bool removes) {
                                                       {"sizeInBytes", LogicalType::INTEGER},
                                                       {"cardinality", number}});
   duckdb::child_list_t<LogicalType> members = {{"path", text},
-                                               {"partitionValues", TextMapType()},
+                                               {"partitionValues", TextMap()},
                                                {"size", number},
                                                {removes ? "deletionTimestamp" : "modificationTime", number},
                                                {"dataChange", LogicalType::BOOLEAN},
@@ -166,7 +163,7 @@ Field FileColumn(bool removes) {
   if (removes) {
     members.emplace_back("extendedFileMetadata", LogicalType::BOOLEAN);
   } else {
-    members.insert(members.end(), {{"stats", text}, {"tags", TextMapType()}, {"clusteringProvider", text}});
+    members.insert(members.end(), {{"stats", text}, {"tags", TextMap()}, {"clusteringProvider", text}});
   }
   return Field::Of(removes ? "remove" : "add", LogicalType::STRUCT(std::move(members)));
 }

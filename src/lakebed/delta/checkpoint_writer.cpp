@@ -168,13 +168,13 @@ void WriteCheckpoint(const DeltaSnapshot& snapshot) {
   std::string hint;
   try {
     hint = WriteCheckpointFile(snapshot, draft);
-    storage.Sync({&draft, 1}, folder.path());
+    storage.Sync({&draft, 1});
     if (storage.Stat(path) || !IsStillInLog(snapshot)) {
       storage.Delete({&draft, 1});
       return;
     }
     storage.Copy(draft, path);
-    storage.Sync({&path, 1}, folder.path());
+    storage.Sync({&path, 1});
   } catch (const std::exception&) {
     storage.Delete({&draft, 1});
     throw;

@@ -9,7 +9,7 @@
 #include "lakebed/delta/stats_reader.hpp"
 #include "lakebed/delta/values.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/model/total_size.hpp"
+#include "lakebed/model/sums.hpp"
 #include "lakebed/parquet/reader.hpp"
 
 namespace lakebed::delta {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "duckdb/common/types/timestamp.hpp"
 #include "lakebed/delta/history.hpp"
 #include "lakebed/delta/replay.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/table/horizon.hpp"
 
 namespace lakebed::delta {
@@ -18,11 +18,6 @@ constexpr int kLoadAttempts = 3;
 constexpr Version kShortReplay = 100;
 // A local log with more versions is probed rather than listed.
 constexpr Version kLongLog = 20000;
-
-std::string TimeText(Millis time) {
-  constexpr Millis kFarthest = int64_t{1} << 52;
-  return duckdb::Timestamp::ToString(duckdb::timestamp_t(std::clamp(time, -kFarthest, kFarthest) * 1000)) + " UTC";
-}
 
 bool IsSameState(const DeltaSnapshot& left, const DeltaSnapshot& right) {
   return left.replay().anchor.path == right.replay().anchor.path &&

@@ -84,7 +84,7 @@ LogCut LogTrimmer::CutAt(const CheckpointFiles& checkpoint) const {
   std::vector<std::string> paths = {start.path()};
   for (const FileInfo& file : start.parquet_files()) paths.push_back(file.path);
   try {
-    storage.Sync(paths, folder.root());
+    storage.Sync(paths);
   } catch (const Error&) {
     if (storage.Stat(start.path())) throw;
     return {};  // Another clean-up has passed it.

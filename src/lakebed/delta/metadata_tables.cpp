@@ -5,36 +5,15 @@
 #include <utility>
 
 #include "lakebed/delta/history.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::delta {
 namespace {
 
-Value TimeValue(Millis time) {
-  constexpr Millis kFarthest = int64_t{1} << 52;
-  return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(std::clamp(time, -kFarthest, kFarthest) * 1000));
-}
-
-Value CountValue(std::optional<int64_t> count) { return count ? Value::BIGINT(*count) : Value(LogicalType::BIGINT); }
-
-Listing EmptyListing(const std::vector<std::pair<const char*, LogicalType>>& columns) {
-  Listing listing;
-  for (const auto& [name, type] : columns) {
-    listing.names.emplace_back(name);
-    listing.types.push_back(type);
-  }
-  return listing;
-}
-
 Value SummaryOf(const Operation& operation) {
   Properties summary = operation.parameters;
   for (const auto& [name, number] : operation.metrics) summary[name] = std::to_string(number);
-  duckdb::vector<Value> keys;
-  duckdb::vector<Value> values;
-  for (const auto& [key, value] : summary) {
-    keys.emplace_back(key);
-    values.emplace_back(value);
-  }
-  return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(values));
+  return PropertiesValue(summary);
 }
 
 // Oldest first.
@@ -48,14 +27,14 @@ void ListCommits(const DeltaSnapshot& head, const std::function<std::vector<Valu
 }
 
 Listing ListSnapshots(const DeltaSnapshot& head) {
-  Listing listing = EmptyListing({{"committed_at", LogicalType::TIMESTAMP_TZ},
-                                  {"snapshot_id", LogicalType::BIGINT},
-                                  {"parent_id", LogicalType::BIGINT},
-                                  {"operation", LogicalType::VARCHAR},
-                                  {"summary", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR)}});
+  Listing listing = Listing::Of({{"committed_at", LogicalType::TIMESTAMP_TZ},
+                                 {"snapshot_id", LogicalType::BIGINT},
+                                 {"parent_id", LogicalType::BIGINT},
+                                 {"operation", LogicalType::VARCHAR},
+                                 {"summary", TextMap()}});
   const auto row_of = [](const CommitRecord& record) -> std::vector<Value> {
     const std::string& operation = record.operation.name;
-    return {TimeValue(record.timestamp), record.version, CountValue(record.previous),
+    return {TimeValue(record.timestamp), record.version, IntegerValue(record.previous),
             operation.empty() ? Value(LogicalType::VARCHAR) : Value(operation), SummaryOf(record.operation)};
   };
   ListCommits(head, row_of, listing);
@@ -63,12 +42,12 @@ Listing ListSnapshots(const DeltaSnapshot& head) {
 }
 
 Listing ListHistory(const DeltaSnapshot& head) {
-  Listing listing = EmptyListing({{"made_current_at", LogicalType::TIMESTAMP_TZ},
-                                  {"snapshot_id", LogicalType::BIGINT},
-                                  {"parent_id", LogicalType::BIGINT},
-                                  {"is_current_ancestor", LogicalType::BOOLEAN}});
+  Listing listing = Listing::Of({{"made_current_at", LogicalType::TIMESTAMP_TZ},
+                                 {"snapshot_id", LogicalType::BIGINT},
+                                 {"parent_id", LogicalType::BIGINT},
+                                 {"is_current_ancestor", LogicalType::BOOLEAN}});
   const auto row_of = [](const CommitRecord& record) -> std::vector<Value> {
-    return {TimeValue(record.timestamp), record.version, CountValue(record.previous), Value::BOOLEAN(true)};
+    return {TimeValue(record.timestamp), record.version, IntegerValue(record.previous), Value::BOOLEAN(true)};
   };
   ListCommits(head, row_of, listing);
   return listing;
@@ -90,20 +69,20 @@ void InsertPartitions(const Definition& definition, const std::vector<const Data
 }
 
 Listing ListFiles(const DeltaSnapshot& snapshot) {
-  Listing listing = EmptyListing({{"content", LogicalType::INTEGER},
-                                  {"file_path", LogicalType::VARCHAR},
-                                  {"file_format", LogicalType::VARCHAR},
-                                  {"spec_id", LogicalType::INTEGER},
-                                  {"record_count", LogicalType::BIGINT},
-                                  {"file_size_in_bytes", LogicalType::BIGINT},
-                                  {"deleted_record_count", LogicalType::BIGINT},
-                                  {"stats", LogicalType::VARCHAR}});
+  Listing listing = Listing::Of({{"content", LogicalType::INTEGER},
+                                 {"file_path", LogicalType::VARCHAR},
+                                 {"file_format", LogicalType::VARCHAR},
+                                 {"spec_id", LogicalType::INTEGER},
+                                 {"record_count", LogicalType::BIGINT},
+                                 {"file_size_in_bytes", LogicalType::BIGINT},
+                                 {"deleted_record_count", LogicalType::BIGINT},
+                                 {"stats", LogicalType::VARCHAR}});
   const FileSet files = snapshot.Files(FileFilter());
   std::vector<const DataFile*> listed;
   for (const DataFile& file : files) {
     const std::string_view stats = OwnedAction::Of(file)->stats;
-    listing.rows.push_back({0, file.path, "PARQUET", file.spec_id, CountValue(file.row_count), file.size,
-                            CountValue(file.deleted_count),
+    listing.rows.push_back({0, file.path, "PARQUET", file.spec_id, IntegerValue(file.row_count), file.size,
+                            IntegerValue(file.deleted_count),
                             stats.empty() ? Value(LogicalType::VARCHAR) : Value(stats)});
     listed.push_back(&file);
   }
@@ -128,14 +107,14 @@ Listing ListPartitions(const DeltaSnapshot& snapshot) {
     totals.rows = totals.rows && file.row_count ? std::optional(*totals.rows + *file.row_count) : std::nullopt;
     deleted += file.deleted_count.value_or(0);
   }
-  Listing listing = EmptyListing({{"spec_id", LogicalType::INTEGER},
-                                  {"record_count", LogicalType::BIGINT},
-                                  {"file_count", LogicalType::INTEGER},
-                                  {"total_data_file_size_in_bytes", LogicalType::BIGINT},
-                                  {"position_delete_record_count", LogicalType::BIGINT}});
+  Listing listing = Listing::Of({{"spec_id", LogicalType::INTEGER},
+                                 {"record_count", LogicalType::BIGINT},
+                                 {"file_count", LogicalType::INTEGER},
+                                 {"total_data_file_size_in_bytes", LogicalType::BIGINT},
+                                 {"position_delete_record_count", LogicalType::BIGINT}});
   std::vector<const DataFile*> listed;
   for (const auto& [key, partition] : partitions) {
-    listing.rows.push_back({partition.first->spec_id, CountValue(partition.totals.rows),
+    listing.rows.push_back({partition.first->spec_id, IntegerValue(partition.totals.rows),
                             static_cast<int32_t>(partition.totals.files), partition.totals.bytes, partition.deleted});
     listed.push_back(partition.first);
   }

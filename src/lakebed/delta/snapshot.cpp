@@ -9,14 +9,10 @@
 #include "lakebed/delta/file_lister.hpp"
 #include "lakebed/delta/replay.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::delta {
 namespace {
-
-// A damaged log's numbers may overflow.
-int64_t WrappingSum(int64_t left, int64_t right) {
-  return static_cast<int64_t>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
-}
 
 void AddTotals(const TableTotals& more, TableTotals& totals) {
   totals.files += more.files;

@@ -54,7 +54,7 @@ void WriteSymlinkManifest(const DeltaSnapshot& snapshot) {
   for (const auto& [path, text] : manifests) paths.push_back(path);
   const auto write = [&](size_t index) { storage.Replace(paths[index], manifests.at(paths[index])); };
   snapshot.folder().runtime().ParallelFor(paths.size(), write, snapshot.folder().is_remote());
-  storage.Sync(paths, snapshot.folder().root());
+  storage.Sync(paths);
 
   // Those of partitions that are gone, and Hadoop's checksums of the ones before.
   std::vector<std::string> stale;

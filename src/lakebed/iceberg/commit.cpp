@@ -13,6 +13,7 @@
 #include "lakebed/iceberg/metadata_folder.hpp"
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/iceberg/rest_updates.hpp"
+#include "lakebed/model/sums.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::iceberg {

@@ -12,9 +12,4 @@ template <typename... Parts>
   throw Error(ErrorKind::kCorrupt, path, " is damaged: ", reason...);
 }
 
-// Counts come from untrusted files, so sums wrap around instead of overflowing.
-inline int64_t WrappingSum(int64_t left, int64_t right) {
-  return static_cast<int64_t>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
-}
-
 }  // namespace lakebed::iceberg

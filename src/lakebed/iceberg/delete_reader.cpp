@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "duckdb/common/vector/flat_vector.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/parquet/reader.hpp"
 
 namespace lakebed::iceberg {
@@ -10,8 +11,6 @@ namespace {
 
 constexpr size_t kRowCacheBytes = size_t{64} << 20;
 constexpr size_t kKeyCacheBytes = size_t{128} << 20;
-
-std::string_view ViewOf(const duckdb::string_t& text) { return {text.GetData(), text.GetSize()}; }
 
 Field DeleteColumn(FieldId id, const char* name, const LogicalType& type) {
   Field field = Field::Of(name, type);

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "lakebed/model/sums.hpp"
+
 namespace lakebed::iceberg {
 namespace {
 

@@ -9,6 +9,8 @@
 #include "lakebed/iceberg/metadata_tables.hpp"
 #include "lakebed/iceberg/summary.hpp"
 #include "lakebed/iceberg/values.hpp"
+#include "lakebed/model/sql_values.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 namespace {
@@ -107,11 +109,11 @@ std::vector<Value> FileRow(const ManifestFile& manifest, const ManifestEntry& en
           OptionalBytesValue(entry.key_metadata, LogicalType::BLOB),
           NumbersValue(entry, entry.split_offsets, LogicalType::BIGINT),
           NumbersValue(entry, entry.equality_ids, LogicalType::INTEGER),
-          OptionalBigint(entry.sort_order_id).DefaultCastAs(LogicalType::INTEGER),
-          OptionalBigint(entry.first_row_id),
+          IntegerValue(entry.sort_order_id).DefaultCastAs(LogicalType::INTEGER),
+          IntegerValue(entry.first_row_id),
           OptionalBytesValue(entry.referenced_data_file, LogicalType::VARCHAR),
-          OptionalBigint(entry.content_offset),
-          OptionalBigint(entry.content_size)};
+          IntegerValue(entry.content_offset),
+          IntegerValue(entry.content_size)};
 }
 
 struct PartitionTotals {
@@ -149,7 +151,7 @@ std::vector<Value> PartitionRow(const PartitionTotals& totals) {
           small(counts.position_delete_files + counts.vectors),
           Value::BIGINT(counts.equality_deletes),
           small(counts.equality_delete_files),
-          totals.last_update ? TimestampValue(totals.last_update->timestamp) : Value(LogicalType::TIMESTAMP_TZ),
+          totals.last_update ? TimeValue(totals.last_update->timestamp) : Value(LogicalType::TIMESTAMP_TZ),
           totals.last_update ? Value::BIGINT(totals.last_update->id) : Value(LogicalType::BIGINT)};
 }
 
@@ -159,26 +161,26 @@ Listing FilesTable(const IcebergSnapshot& snapshot, bool with_data, bool with_de
   constexpr size_t kPartitionPosition = 4;
   const LogicalType counts = LogicalType::MAP(LogicalType::INTEGER, LogicalType::BIGINT);
   const LogicalType bounds = LogicalType::MAP(LogicalType::INTEGER, LogicalType::BLOB);
-  Listing listing = ListingOf({{"content", LogicalType::INTEGER},
-                               {"file_path", LogicalType::VARCHAR},
-                               {"file_format", LogicalType::VARCHAR},
-                               {"spec_id", LogicalType::INTEGER},
-                               {"record_count", LogicalType::BIGINT},
-                               {"file_size_in_bytes", LogicalType::BIGINT},
-                               {"column_sizes", counts},
-                               {"value_counts", counts},
-                               {"null_value_counts", counts},
-                               {"nan_value_counts", counts},
-                               {"lower_bounds", bounds},
-                               {"upper_bounds", bounds},
-                               {"key_metadata", LogicalType::BLOB},
-                               {"split_offsets", LogicalType::LIST(LogicalType::BIGINT)},
-                               {"equality_ids", LogicalType::LIST(LogicalType::INTEGER)},
-                               {"sort_order_id", LogicalType::INTEGER},
-                               {"first_row_id", LogicalType::BIGINT},
-                               {"referenced_data_file", LogicalType::VARCHAR},
-                               {"content_offset", LogicalType::BIGINT},
-                               {"content_size_in_bytes", LogicalType::BIGINT}});
+  Listing listing = Listing::Of({{"content", LogicalType::INTEGER},
+                                 {"file_path", LogicalType::VARCHAR},
+                                 {"file_format", LogicalType::VARCHAR},
+                                 {"spec_id", LogicalType::INTEGER},
+                                 {"record_count", LogicalType::BIGINT},
+                                 {"file_size_in_bytes", LogicalType::BIGINT},
+                                 {"column_sizes", counts},
+                                 {"value_counts", counts},
+                                 {"null_value_counts", counts},
+                                 {"nan_value_counts", counts},
+                                 {"lower_bounds", bounds},
+                                 {"upper_bounds", bounds},
+                                 {"key_metadata", LogicalType::BLOB},
+                                 {"split_offsets", LogicalType::LIST(LogicalType::BIGINT)},
+                                 {"equality_ids", LogicalType::LIST(LogicalType::INTEGER)},
+                                 {"sort_order_id", LogicalType::INTEGER},
+                                 {"first_row_id", LogicalType::BIGINT},
+                                 {"referenced_data_file", LogicalType::VARCHAR},
+                                 {"content_offset", LogicalType::BIGINT},
+                                 {"content_size_in_bytes", LogicalType::BIGINT}});
   const PartitionColumn partition(snapshot);
   if (partition.exists()) {
     listing.names.insert(listing.names.begin() + kPartitionPosition, "partition");
@@ -197,15 +199,15 @@ Listing FilesTable(const IcebergSnapshot& snapshot, bool with_data, bool with_de
 }
 
 Listing PartitionsTable(const IcebergSnapshot& snapshot) {
-  Listing listing = ListingOf({{"record_count", LogicalType::BIGINT},
-                               {"file_count", LogicalType::INTEGER},
-                               {"total_data_file_size_in_bytes", LogicalType::BIGINT},
-                               {"position_delete_record_count", LogicalType::BIGINT},
-                               {"position_delete_file_count", LogicalType::INTEGER},
-                               {"equality_delete_record_count", LogicalType::BIGINT},
-                               {"equality_delete_file_count", LogicalType::INTEGER},
-                               {"last_updated_at", LogicalType::TIMESTAMP_TZ},
-                               {"last_updated_snapshot_id", LogicalType::BIGINT}});
+  Listing listing = Listing::Of({{"record_count", LogicalType::BIGINT},
+                                 {"file_count", LogicalType::INTEGER},
+                                 {"total_data_file_size_in_bytes", LogicalType::BIGINT},
+                                 {"position_delete_record_count", LogicalType::BIGINT},
+                                 {"position_delete_file_count", LogicalType::INTEGER},
+                                 {"equality_delete_record_count", LogicalType::BIGINT},
+                                 {"equality_delete_file_count", LogicalType::INTEGER},
+                                 {"last_updated_at", LogicalType::TIMESTAMP_TZ},
+                                 {"last_updated_snapshot_id", LogicalType::BIGINT}});
   const PartitionColumn partition(snapshot);
   if (partition.exists()) {
     listing.names.insert(listing.names.begin(), {"partition", "spec_id"});

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lakebed/iceberg/summary.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/model/text.hpp"
 
 namespace lakebed::iceberg {
@@ -87,13 +88,6 @@ std::optional<std::vector<CommitRecord>> CommitsBetween(std::optional<Version> f
   }
   std::ranges::reverse(commits);
   return commits;
-}
-
-Value TimestampValue(Millis time) { return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(time * 1000)); }
-
-std::string TimeText(Millis time) {
-  constexpr Millis kLatestShown = Millis{1} << 52;
-  return TimestampValue(std::clamp(time, -kLatestShown, kLatestShown)).ToString();
 }
 
 }  // namespace lakebed::iceberg

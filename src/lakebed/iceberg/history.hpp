@@ -23,7 +23,4 @@ const Ref& RefNamed(const TableState& state, const std::string& name);
 void VisitHistory(const IcebergSnapshot& head, const std::function<bool(CommitRecord)>& visit);
 std::optional<std::vector<CommitRecord>> CommitsBetween(std::optional<Version> from, const IcebergSnapshot& to);
 
-Value TimestampValue(Millis time);
-std::string TimeText(Millis time);
-
 }  // namespace lakebed::iceberg

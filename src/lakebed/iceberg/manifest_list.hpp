@@ -10,6 +10,7 @@
 #include "lakebed/iceberg/damage.hpp"
 #include "lakebed/iceberg/partition_type.hpp"
 #include "lakebed/model/data_file.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 

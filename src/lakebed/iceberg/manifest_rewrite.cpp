@@ -11,6 +11,7 @@
 
 #include "lakebed/iceberg/additions.hpp"
 #include "lakebed/iceberg/properties.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 namespace {

@@ -6,6 +6,7 @@
 #include "lakebed/iceberg/avro_layout.hpp"
 #include "lakebed/iceberg/schema_json.hpp"
 #include "lakebed/iceberg/values.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 namespace {

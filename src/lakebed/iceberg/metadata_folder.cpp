@@ -83,7 +83,7 @@ void MetadataFolder::WriteCatalogHint() const {
 
 void MetadataFolder::SyncHint() const {
   const std::string path = JoinPath(folder_, kHintName);
-  storage_.Sync({&path, 1}, folder_);
+  storage_.Sync({&path, 1});
 }
 
 void MetadataFolder::WriteHint(int64_t version) const {

@@ -5,72 +5,67 @@
 
 #include "lakebed/iceberg/history.hpp"
 #include "lakebed/iceberg/partition_text.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::iceberg {
 namespace {
 
-Value TextOrNull(std::string text) { return text.empty() ? Value(LogicalType::VARCHAR) : Value(std::move(text)); }
-
 Listing SnapshotsTable(const TableState& state) {
-  Listing listing = ListingOf({{"committed_at", LogicalType::TIMESTAMP_TZ},
-                               {"snapshot_id", LogicalType::BIGINT},
-                               {"parent_id", LogicalType::BIGINT},
-                               {"operation", LogicalType::VARCHAR},
-                               {"manifest_list", LogicalType::VARCHAR},
-                               {"summary", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR)}});
-  const LogicalType& entry_type = duckdb::ListType::GetChildType(listing.types.back());
+  Listing listing = Listing::Of({{"committed_at", LogicalType::TIMESTAMP_TZ},
+                                 {"snapshot_id", LogicalType::BIGINT},
+                                 {"parent_id", LogicalType::BIGINT},
+                                 {"operation", LogicalType::VARCHAR},
+                                 {"manifest_list", LogicalType::VARCHAR},
+                                 {"summary", TextMap()}});
   for (const RecordPtr& snapshot : state.file().snapshots) {
     Properties summary = snapshot->Summary();
     auto operation = summary.extract("operation");
-    duckdb::vector<Value> entries;
-    for (auto& [key, value] : summary)
-      entries.push_back(Value::STRUCT(entry_type, {Value(key), Value(std::move(value))}));
-    listing.rows.push_back({TimestampValue(snapshot->timestamp), Value::BIGINT(snapshot->id),
-                            OptionalBigint(snapshot->parent_id), TextOrNull(operation ? operation.mapped() : ""),
-                            TextOrNull(snapshot->manifest_list), Value::MAP(entry_type, std::move(entries))});
+    listing.rows.push_back({TimeValue(snapshot->timestamp), Value::BIGINT(snapshot->id),
+                            IntegerValue(snapshot->parent_id), TextOrNull(operation ? operation.mapped() : ""),
+                            TextOrNull(snapshot->manifest_list), PropertiesValue(summary)});
   }
   return listing;
 }
 
 Listing HistoryTable(const TableState& state) {
-  Listing listing = ListingOf({{"made_current_at", LogicalType::TIMESTAMP_TZ},
-                               {"snapshot_id", LogicalType::BIGINT},
-                               {"parent_id", LogicalType::BIGINT},
-                               {"is_current_ancestor", LogicalType::BOOLEAN}});
+  Listing listing = Listing::Of({{"made_current_at", LogicalType::TIMESTAMP_TZ},
+                                 {"snapshot_id", LogicalType::BIGINT},
+                                 {"parent_id", LogicalType::BIGINT},
+                                 {"is_current_ancestor", LogicalType::BOOLEAN}});
   std::unordered_set<Version> ancestors;
   state.VisitAncestors(state.Head(kMainBranch),
                        [&](const RecordPtr& snapshot) { return ancestors.insert(snapshot->id).second; });
   for (const SnapshotLogEntry& entry : state.file().snapshot_log) {
     const RecordPtr snapshot = state.FindSnapshot(entry.snapshot_id);
-    listing.rows.push_back({TimestampValue(entry.timestamp), Value::BIGINT(entry.snapshot_id),
-                            OptionalBigint(snapshot ? snapshot->parent_id : std::nullopt),
+    listing.rows.push_back({TimeValue(entry.timestamp), Value::BIGINT(entry.snapshot_id),
+                            IntegerValue(snapshot ? snapshot->parent_id : std::nullopt),
                             Value::BOOLEAN(ancestors.contains(entry.snapshot_id))});
   }
   return listing;
 }
 
 Listing RefsTable(const TableState& state) {
-  Listing listing = ListingOf({{"name", LogicalType::VARCHAR},
-                               {"type", LogicalType::VARCHAR},
-                               {"snapshot_id", LogicalType::BIGINT},
-                               {"max_reference_age_in_ms", LogicalType::BIGINT},
-                               {"min_snapshots_to_keep", LogicalType::INTEGER},
-                               {"max_snapshot_age_in_ms", LogicalType::BIGINT}});
+  Listing listing = Listing::Of({{"name", LogicalType::VARCHAR},
+                                 {"type", LogicalType::VARCHAR},
+                                 {"snapshot_id", LogicalType::BIGINT},
+                                 {"max_reference_age_in_ms", LogicalType::BIGINT},
+                                 {"min_snapshots_to_keep", LogicalType::INTEGER},
+                                 {"max_snapshot_age_in_ms", LogicalType::BIGINT}});
   for (const auto& [name, ref] : state.file().refs) {
     listing.rows.push_back({Value(name), Value(ref.is_tag ? "TAG" : "BRANCH"), Value::BIGINT(ref.snapshot_id),
-                            OptionalBigint(ref.max_ref_age),
-                            OptionalBigint(ref.min_snapshots).DefaultCastAs(LogicalType::INTEGER),
-                            OptionalBigint(ref.max_snapshot_age)});
+                            IntegerValue(ref.max_ref_age),
+                            IntegerValue(ref.min_snapshots).DefaultCastAs(LogicalType::INTEGER),
+                            IntegerValue(ref.max_snapshot_age)});
   }
   return listing;
 }
 
 Listing MetadataLogTable(const TableState& state) {
-  Listing listing = ListingOf({{"timestamp", LogicalType::TIMESTAMP_TZ},
-                               {"file", LogicalType::VARCHAR},
-                               {"latest_snapshot_id", LogicalType::BIGINT},
-                               {"latest_schema_id", LogicalType::INTEGER},
-                               {"latest_sequence_number", LogicalType::BIGINT}});
+  Listing listing = Listing::Of({{"timestamp", LogicalType::TIMESTAMP_TZ},
+                                 {"file", LogicalType::VARCHAR},
+                                 {"latest_snapshot_id", LogicalType::BIGINT},
+                                 {"latest_schema_id", LogicalType::INTEGER},
+                                 {"latest_sequence_number", LogicalType::BIGINT}});
   std::vector<MetadataLogEntry> entries = state.file().metadata_log;
   entries.push_back({state.file().last_updated, state.locations().Stored(state.path())});
   const std::vector<SnapshotLogEntry>& log = state.file().snapshot_log;
@@ -79,10 +74,10 @@ Listing MetadataLogTable(const TableState& state) {
     while (later != log.end() && later->timestamp <= entry.timestamp) ++later;
     const RecordPtr snapshot = later == log.begin() ? nullptr : state.FindSnapshot(std::prev(later)->snapshot_id);
     listing.rows.push_back(
-        {TimestampValue(entry.timestamp), Value(entry.file),
-         OptionalBigint(snapshot ? std::optional(snapshot->id) : std::nullopt),
+        {TimeValue(entry.timestamp), Value(entry.file),
+         IntegerValue(snapshot ? std::optional(snapshot->id) : std::nullopt),
          snapshot && snapshot->schema_id ? Value::INTEGER(*snapshot->schema_id) : Value(LogicalType::INTEGER),
-         OptionalBigint(snapshot ? std::optional(snapshot->sequence_number) : std::nullopt)});
+         IntegerValue(snapshot ? std::optional(snapshot->sequence_number) : std::nullopt)});
   }
   return listing;
 }
@@ -106,18 +101,18 @@ Listing ManifestsTable(const IcebergSnapshot& snapshot) {
                                                         {"contains_nan", LogicalType::BOOLEAN},
                                                         {"lower_bound", LogicalType::VARCHAR},
                                                         {"upper_bound", LogicalType::VARCHAR}});
-  Listing listing = ListingOf({{"content", LogicalType::INTEGER},
-                               {"path", LogicalType::VARCHAR},
-                               {"length", LogicalType::BIGINT},
-                               {"partition_spec_id", LogicalType::INTEGER},
-                               {"added_snapshot_id", LogicalType::BIGINT},
-                               {"added_data_files_count", LogicalType::INTEGER},
-                               {"existing_data_files_count", LogicalType::INTEGER},
-                               {"deleted_data_files_count", LogicalType::INTEGER},
-                               {"added_delete_files_count", LogicalType::INTEGER},
-                               {"existing_delete_files_count", LogicalType::INTEGER},
-                               {"deleted_delete_files_count", LogicalType::INTEGER},
-                               {"partition_summaries", LogicalType::LIST(summary_type)}});
+  Listing listing = Listing::Of({{"content", LogicalType::INTEGER},
+                                 {"path", LogicalType::VARCHAR},
+                                 {"length", LogicalType::BIGINT},
+                                 {"partition_spec_id", LogicalType::INTEGER},
+                                 {"added_snapshot_id", LogicalType::BIGINT},
+                                 {"added_data_files_count", LogicalType::INTEGER},
+                                 {"existing_data_files_count", LogicalType::INTEGER},
+                                 {"deleted_data_files_count", LogicalType::INTEGER},
+                                 {"added_delete_files_count", LogicalType::INTEGER},
+                                 {"existing_delete_files_count", LogicalType::INTEGER},
+                                 {"deleted_delete_files_count", LogicalType::INTEGER},
+                                 {"partition_summaries", LogicalType::LIST(summary_type)}});
   for (const ManifestFile& manifest : snapshot.manifests()) {
     std::vector<Value> row = {Value::INTEGER(manifest.holds_deletes ? 1 : 0), Value(manifest.path),
                               Value::BIGINT(manifest.length), Value::INTEGER(manifest.spec_id),
@@ -148,19 +143,6 @@ std::optional<Listing> MetadataTable(const IcebergSnapshot& snapshot, std::strin
   if (name == "delete_files") return FilesTable(snapshot, false, true);
   if (name == "partitions") return PartitionsTable(snapshot);
   return std::nullopt;
-}
-
-Listing ListingOf(std::initializer_list<std::pair<const char*, LogicalType>> columns) {
-  Listing listing;
-  for (const auto& [name, type] : columns) {
-    listing.names.emplace_back(name);
-    listing.types.push_back(type);
-  }
-  return listing;
-}
-
-Value OptionalBigint(std::optional<int64_t> number) {
-  return number ? Value::BIGINT(*number) : Value(LogicalType::BIGINT);
 }
 
 }  // namespace lakebed::iceberg

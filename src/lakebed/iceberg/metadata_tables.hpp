@@ -16,7 +16,4 @@ std::optional<Listing> MetadataTable(const IcebergSnapshot& snapshot, std::strin
 Listing FilesTable(const IcebergSnapshot& snapshot, bool with_data, bool with_deletes);
 Listing PartitionsTable(const IcebergSnapshot& snapshot);
 
-Listing ListingOf(std::initializer_list<std::pair<const char*, LogicalType>> columns);
-Value OptionalBigint(std::optional<int64_t> number);
-
 }  // namespace lakebed::iceberg

@@ -4,6 +4,7 @@
 
 #include "lakebed/iceberg/damage.hpp"
 #include "lakebed/model/bitmap_codec.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 namespace {

@@ -3,6 +3,7 @@
 #include "lakebed/iceberg/batches.hpp"
 #include "lakebed/iceberg/history.hpp"
 #include "lakebed/iceberg/metadata_edits.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::iceberg {
 namespace {

@@ -5,6 +5,7 @@
 #include "lakebed/iceberg/batches.hpp"
 #include "lakebed/iceberg/file_lister.hpp"
 #include "lakebed/iceberg/properties.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 

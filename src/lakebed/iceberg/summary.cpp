@@ -7,6 +7,7 @@
 #include "lakebed/iceberg/properties.hpp"
 #include "lakebed/model/changed_rows.hpp"
 #include "lakebed/model/release.hpp"
+#include "lakebed/model/sums.hpp"
 
 namespace lakebed::iceberg {
 namespace {

@@ -13,6 +13,7 @@
 #include "duckdb/common/vector/flat_vector.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/murmur3.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed {
 namespace {
@@ -112,7 +113,7 @@ void ApplyBucket(uint32_t buckets, const Vector& source, idx_t count, Vector& re
   };
   const LogicalType& type = source.GetType();
   if (type.InternalType() == PhysicalType::VARCHAR) {
-    map(string_t(), [](const string_t& text) { return Murmur3({text.GetData(), text.GetSize()}); });
+    map(string_t(), [](const string_t& text) { return Murmur3(ViewOf(text)); });
   } else if (type.id() == LogicalTypeId::UUID) {
     map(hugeint_t(), HashUuid);
   } else if (type.id() == LogicalTypeId::DECIMAL) {

@@ -9,8 +9,8 @@
 #include "duckdb_static_extension.h"
 #include "lakebed/parquet/file_system.hpp"
 #include "lakebed/sql/catalog/attach.hpp"
-#include "lakebed/sql/ddl/ddl.hpp"
 #include "lakebed/sql/functions/describe.hpp"
+#include "lakebed/sql/functions/routing.hpp"
 #include "lakebed/sql/grammar/grammar.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/sql/ingest/ingest.hpp"
@@ -39,7 +39,7 @@ class LakebedExtension : public duckdb::Extension {
     RegisterWrites(loader);
     RegisterHistory(loader);
     RegisterUpkeep(loader);
-    RegisterDdl(loader);
+    RegisterRouting(loader);
     RegisterDescribe(loader);
     RegisterGrammar(loader);
   }

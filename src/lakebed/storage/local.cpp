@@ -186,7 +186,7 @@ class LocalStorage : public Storage {
     return std::make_unique<LocalOutputFile>(path);
   }
 
-  void Sync(std::span<const std::string> paths, const std::string& root) override { syncer_.SyncFiles(paths); }
+  void Sync(std::span<const std::string> paths) override { syncer_.SyncFiles(paths); }
 
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override {
     {

@@ -79,8 +79,8 @@ void StorageRouter::List(const std::string& directory, const ListOptions& option
 
 std::unique_ptr<OutputFile> StorageRouter::Create(const std::string& path) { return StoreFor(path)->Create(path); }
 
-void StorageRouter::Sync(std::span<const std::string> paths, const std::string& root) {
-  ForEachStore(paths, [&](Storage& store, std::span<const std::string> run) { store.Sync(run, root); });
+void StorageRouter::Sync(std::span<const std::string> paths) {
+  ForEachStore(paths, [&](Storage& store, std::span<const std::string> run) { store.Sync(run); });
 }
 
 Outcome StorageRouter::CreateIfAbsent(const std::string& path, std::string_view bytes) {

@@ -79,8 +79,8 @@ class Storage {
 
   // For a name that nobody else uses. The file is not durable until `Sync`.
   virtual std::unique_ptr<OutputFile> Create(const std::string& path) = 0;
-  // Makes the files durable, with their entries in every directory up to and including `root`'s own. In parallel.
-  virtual void Sync(std::span<const std::string> paths, const std::string& root) = 0;
+  // Makes the files durable, with their entries in every directory above them. In parallel.
+  virtual void Sync(std::span<const std::string> paths) = 0;
   // Creates the whole file atomically and durably, unless the path is taken. If it throws, nothing was created.
   virtual Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) = 0;
   // Creates or replaces the whole file atomically. A crash may undo it or leave it empty, unless `Sync` follows.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lakebed/model/change.hpp"
@@ -18,6 +19,16 @@ struct InventoryRequest;
 
 // A small result that a format words itself, such as a metadata table.
 struct Listing {
+  // With no rows yet.
+  static Listing Of(std::initializer_list<std::pair<const char*, LogicalType>> columns) {
+    Listing listing;
+    for (const auto& [name, type] : columns) {
+      listing.names.emplace_back(name);
+      listing.types.push_back(type);
+    }
+    return listing;
+  }
+
   std::vector<std::string> names;
   std::vector<LogicalType> types;
   std::vector<std::vector<Value>> rows;

@@ -52,7 +52,7 @@ void RaiseHorizon(Storage& storage, const std::string& table_root, const std::st
   const Version before = ReadHorizon(storage, table_root, table_id);
   const std::string path = Concat(HorizonPrefix(table_root, table_id), std::max(before, horizon));
   if (horizon > before) storage.Write(path, "");
-  storage.Sync({&path, 1}, table_root);
+  storage.Sync({&path, 1});
   // The one before stays, because a listing that is under way could miss both.
   if (horizon > before && before > 0) DeleteHorizonsBelow(storage, table_root, table_id, before);
 }

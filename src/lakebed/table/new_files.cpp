@@ -11,7 +11,7 @@ void NewFiles::Sync(std::span<const std::string> paths) {
     if (file != is_synced_.end() && !file->second) unsynced.push_back(path);
   }
   if (unsynced.empty()) return;
-  table_.runtime.storage().Sync(unsynced, table_.format->root());
+  table_.runtime.storage().Sync(unsynced);
   for (const std::string& path : unsynced) is_synced_[path] = true;
 }
 

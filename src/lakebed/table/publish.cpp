@@ -134,7 +134,7 @@ class Lander {
       // If the sync fails, a clean-up may take the evidence before the next inquiry.
       reported_ = Outcome::kPublished;
       // We may be in doubt just because a sync failed, and must not acknowledge what a power cut could undo.
-      if (IsByPath()) runtime_.storage().Sync({&first_.commit.path, 1}, first_.table.format->root());
+      if (IsByPath()) runtime_.storage().Sync({&first_.commit.path, 1});
       return found;
     }
     if (found == Outcome::kLost || reported_ == Outcome::kLost) return Outcome::kLost;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
-#include "lakebed/model/total_size.hpp"
+#include "lakebed/model/sums.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed {

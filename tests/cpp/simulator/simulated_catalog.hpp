@@ -29,7 +29,7 @@ class SimulatedCatalog : public Registration, public Publisher {
   Outcome Publish(std::span<const PreparedCommit* const> commits) override {
     const PreparedCommit& commit = *commits.front();
     if (!storage_.Stat(commit.path)) storage_.Write(commit.path, commit.bytes);
-    storage_.Sync({&commit.path, 1}, folder_);
+    storage_.Sync({&commit.path, 1});
     Load();
     return current_ == commit.base_path ? storage_.CreateIfAbsent(NextPath(), commit.path) : Outcome::kLost;
   }

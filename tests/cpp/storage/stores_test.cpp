@@ -47,7 +47,7 @@ TEST(MemoryStorage, APowerCutKeepsOnlyWhatWasSyncedForCertain) {
   const std::string synced = "memory://b/synced";
   storage.Write(synced, "a");
   storage.Write("memory://b/unsynced", "b");
-  storage.Sync({&synced, 1}, "memory://b");
+  storage.Sync({&synced, 1});
   storage.CreateIfAbsent("memory://b/published", "c");
   storage.PowerCut([] { return 2; });
   EXPECT_THAT(storage.Paths(), testing::UnorderedElementsAre(synced, "memory://b/published"));

@@ -99,7 +99,7 @@ std::unique_ptr<OutputFile> MemoryStorage::Create(const std::string& path) {
   return std::make_unique<Output>(*this, path);
 }
 
-void MemoryStorage::Sync(std::span<const std::string> paths, const std::string& root) {
+void MemoryStorage::Sync(std::span<const std::string> paths) {
   if (paths.empty()) return;
   Perform(Call::kSync, paths.front(), [&] {
     for (const std::string& path : paths) {

@@ -65,7 +65,7 @@ class MemoryStorage : public Storage {
   void List(const std::string& directory, const ListOptions& options,
             const std::function<void(FileInfo)>& visit) override;
   std::unique_ptr<OutputFile> Create(const std::string& path) override;
-  void Sync(std::span<const std::string> paths, const std::string& root) override;
+  void Sync(std::span<const std::string> paths) override;
   Outcome CreateIfAbsent(const std::string& path, std::string_view bytes) override;
   void Replace(const std::string& path, std::string_view bytes) override;
   int64_t Delete(std::span<const std::string> paths) override;

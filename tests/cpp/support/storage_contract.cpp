@@ -32,7 +32,7 @@ TEST_P(StorageContract, ReadsWhatWasWrittenInParts) {
   file->Append(std::string("a\0b", 3));
   file->Append(large);
   file->Close();
-  storage().Sync({&path, 1}, root());
+  storage().Sync({&path, 1});
 
   EXPECT_TRUE(storage().Read(path, kNoLimit) == std::string("a\0b", 3) + large);
   EXPECT_EQ(storage().Stat(path)->size, 3 + large.size());

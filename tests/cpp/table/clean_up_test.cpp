@@ -214,7 +214,7 @@ TEST_P(CleanUp, HidesNoCommitWhicheverOfItsDeletionsAPowerCutUndoes) {
     SCOPED_TRACE(undone);
     StartOver();
     ForgetLogAtOnce();
-    store.Sync(store.Paths(), root);
+    store.Sync(store.Paths());
     // These writers leave the hint and their share of the deletions to the next.
     store.before_call = [&](Call call, const std::string& path) {
       const bool tidies = call == Call::kDelete || call == Call::kReplace;

@@ -17,6 +17,7 @@
 #include "lakebed/sql/catalog/lake_transaction.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
+#include "lakebed/sql/grammar/path_names.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -11,6 +11,7 @@
 #include "duckdb/planner/tableref/bound_at_clause.hpp"
 #include "lakebed/catalog/sweepable_files.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/sql/catalog/alter_table.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 #include "lakebed/sql/catalog/lake_table.hpp"
 #include "lakebed/sql/catalog/lake_transaction.hpp"

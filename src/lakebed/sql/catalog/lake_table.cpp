@@ -11,7 +11,7 @@
 #include "duckdb/storage/table_storage_info.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/session.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 
 namespace lakebed::sql {
 namespace {

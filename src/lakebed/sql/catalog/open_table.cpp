@@ -14,6 +14,7 @@
 #include "lakebed/sql/catalog/lake_table.hpp"
 #include "lakebed/sql/catalog/lake_transaction.hpp"
 #include "lakebed/sql/catalog/session.hpp"
+#include "lakebed/sql/grammar/path_names.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -45,12 +46,6 @@ std::vector<std::string> SplitName(const std::string& text) {
 bool IsBarePath(const std::string& text) {
   const size_t slash = text.find('/');
   return slash != std::string::npos && slash < text.find_first_of("\"`");
-}
-
-bool NamesPath(const std::vector<std::string>& parts) {
-  using duckdb::StringUtil;
-  return parts.size() > 1 && parts[1].find('/') != std::string::npos &&
-         (StringUtil::CIEquals(parts[0], "delta") || StringUtil::CIEquals(parts[0], "iceberg"));
 }
 
 }  // namespace

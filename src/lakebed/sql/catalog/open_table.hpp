@@ -12,9 +12,6 @@ namespace lakebed::sql {
 
 class LakeCatalog;
 
-// The hidden catalog that holds the tables named by path, as `lakebed_paths.delta."/data/orders"`.
-inline constexpr const char* kPathCatalog = "lakebed_paths";
-
 Runtime& GetRuntime(duckdb::ClientContext& context);
 
 // A table as the connection's current transaction sees it. Every statement reaches a table through one.

@@ -11,8 +11,8 @@
 #include "duckdb/planner/expression_binder/constant_binder.hpp"
 #include "duckdb/planner/expression_iterator.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
-#include "lakebed/sql/ddl/spark_writer.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
+#include "lakebed/sql/spark/writer.hpp"
 
 namespace lakebed::sql {
 namespace {

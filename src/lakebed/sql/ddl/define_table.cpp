@@ -4,11 +4,12 @@
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/constraints/not_null_constraint.hpp"
+#include "lakebed/catalog/formats.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/ddl/clauses.hpp"
 #include "lakebed/sql/ddl/ddl.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
 #include "lakebed/sql/grammar/table_options.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -33,7 +34,7 @@ void ReadOptions(const CreateTableInfo& info, TableDefinition& definition) {
     const std::string text = OptionText(key, value.get());
     if (key == kFormatOption || duckdb::StringUtil::CIEquals(key, "format")) {
       definition.placement.format = duckdb::StringUtil::Lower(text);
-      if (definition.placement.format != "delta" && definition.placement.format != "iceberg") {
+      if (FindFormat(text) == nullptr) {
         throw Error(ErrorKind::kUnsupported, "A table's format is delta or iceberg, not ", text);
       }
     } else if (key == kLocationOption || duckdb::StringUtil::CIEquals(key, "location")) {

@@ -1,6 +1,6 @@
 #include "lakebed/sql/ddl/ddl.hpp"
 #include "lakebed/sql/ddl/metadata_editor.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
+#include "lakebed/sql/spark/terms.hpp"
 
 namespace lakebed::sql {
 namespace {

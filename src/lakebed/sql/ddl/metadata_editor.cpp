@@ -8,7 +8,7 @@
 #include "duckdb/planner/binder.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/json.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -136,10 +136,6 @@ duckdb::TableFunction FunctionOf(Command command) {
 
 Parameter TableParameter() { return {"table", TextList(), true}; }
 
-LogicalType TextList() { return LogicalType::LIST(LogicalType::VARCHAR); }
-
-LogicalType TextMap() { return LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR); }
-
 Value Arguments::Get(const std::string& name) const { return Has(name) ? values_.at(name) : Value(); }
 
 std::optional<int64_t> Arguments::Integer(const std::string& name) const {
@@ -189,28 +185,6 @@ void AppendRow(duckdb::DataChunk& rows, const std::vector<Value>& values) {
       vector.Append(value.DefaultCastAs(vector.GetType()));
     }
   }
-}
-
-Value TextOrNull(const std::string& text) { return text.empty() ? Value(LogicalType::VARCHAR) : Value(text); }
-
-Value IntegerValue(std::optional<int64_t> number) {
-  return number ? Value::BIGINT(*number) : Value(LogicalType::BIGINT);
-}
-
-Value TimeValue(Millis time) { return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(time * 1000)); }
-
-Value TextListValue(const std::vector<std::string>& texts) {
-  return Value::LIST(LogicalType::VARCHAR, duckdb::vector<Value>(texts.begin(), texts.end()));
-}
-
-Value PropertiesValue(const Properties& properties) {
-  duckdb::vector<Value> keys;
-  duckdb::vector<Value> values;
-  for (const auto& [key, value] : properties) {
-    keys.emplace_back(key);
-    values.emplace_back(value);
-  }
-  return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(values));
 }
 
 }  // namespace lakebed::sql

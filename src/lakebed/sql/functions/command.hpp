@@ -9,7 +9,7 @@
 #include "duckdb/main/client_context.hpp"
 #include "duckdb/main/extension/extension_loader.hpp"
 #include "duckdb/planner/bound_statement.hpp"
-#include "lakebed/model/metadata.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::sql {
 
@@ -22,10 +22,6 @@ struct Parameter {
 
 // The first parameter of a statement's function: the parts of the table's name, for `OpenTable::Resolve`.
 Parameter TableParameter();
-// VARCHAR[]
-LogicalType TextList();
-// MAP(VARCHAR, VARCHAR)
-LogicalType TextMap();
 
 // The arguments of one call, by parameter name. A NULL counts as left out.
 class Arguments {
@@ -77,16 +73,5 @@ duckdb::BoundStatement PlanCommand(duckdb::Binder& binder, Command command);
 
 // Casts each value to its column's type.
 void AppendRow(duckdb::DataChunk& rows, const std::vector<Value>& values);
-
-// BIGINT, or NULL for nothing.
-Value IntegerValue(std::optional<int64_t> number);
-// VARCHAR, or NULL for the empty string.
-Value TextOrNull(const std::string& text);
-// TIMESTAMPTZ
-Value TimeValue(Millis time);
-// VARCHAR[]
-Value TextListValue(const std::vector<std::string>& texts);
-// MAP(VARCHAR, VARCHAR)
-Value PropertiesValue(const Properties& properties);
 
 }  // namespace lakebed::sql

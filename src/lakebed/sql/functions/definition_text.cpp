@@ -7,7 +7,7 @@
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/text.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 
 namespace lakebed::sql {
 namespace {

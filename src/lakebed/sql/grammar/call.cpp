@@ -5,7 +5,7 @@
 #include "duckdb/parser/query_node/select_node.hpp"
 #include "duckdb/parser/statement/call_statement.hpp"
 #include "duckdb/parser/tableref/table_function_ref.hpp"
-#include "lakebed/sql/functions/command.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::sql {
 

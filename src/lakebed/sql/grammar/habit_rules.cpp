@@ -9,7 +9,7 @@
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/grammar/call.hpp"
 #include "lakebed/sql/grammar/rules.hpp"
-#include "lakebed/sql/write/spark_settings.hpp"
+#include "lakebed/sql/spark/settings.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "duckdb/parser/tableref/at_clause.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/functions/command.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/sql/grammar/call.hpp"
 #include "lakebed/sql/grammar/rules.hpp"
 

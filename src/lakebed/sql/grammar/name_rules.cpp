@@ -2,8 +2,9 @@
 
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/parser/peg/matcher/identifier_matcher.hpp"
+#include "lakebed/catalog/catalog.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/catalog/open_table.hpp"
+#include "lakebed/sql/grammar/path_names.hpp"
 #include "lakebed/sql/grammar/rules.hpp"
 
 namespace lakebed::sql {
@@ -35,16 +36,9 @@ void AllowDefaultIn(Rules& rules, const std::string& qualification, duckdb::Sugg
   rules.Reword(qualification + " <- Lake" + qualification + " '.'");
 }
 
-// A catalog or schema may itself be called `delta`, so only a slash makes a path.
 void RoutePathParts(const Syntax&, duckdb::vector<std::string>& parts) {
-  if (parts.size() < 2 || parts[1].find('/') == std::string::npos) return;
-  const std::string format = duckdb::StringUtil::Lower(parts[0]);
-  if (format == "parquet" || format == "csv" || format == "json") {
-    throw Error(ErrorKind::kUnsupported, "Only delta and iceberg stand before a path. Read files with read_", format,
-                "('", parts[1], "'), and a folder of them with a pattern such as 'folder/**/*.", format, "'.");
-  }
-  if (format != "delta" && format != "iceberg") return;
-  parts[0] = format;
+  if (!NamesPath(parts)) return;
+  parts[0] = duckdb::StringUtil::Lower(parts[0]);
   parts.insert(parts.begin(), kPathCatalog);
 }
 

@@ -2,7 +2,7 @@
 
 #include "duckdb/parser/statement/vacuum_statement.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/functions/command.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/sql/grammar/call.hpp"
 #include "lakebed/sql/grammar/purge_marker.hpp"
 #include "lakebed/sql/grammar/rules.hpp"

@@ -85,7 +85,7 @@ LogicalType StructOfTexts(std::initializer_list<const char*> names) {
 }
 
 std::vector<HistoryColumn> HistoryColumns() {
-  const auto time_of = [](const CommitRecord& commit) { return duckdb::timestamp_tz_t(commit.timestamp * 1000); };
+  const auto time_of = [](const CommitRecord& commit) { return ToTimestamp(commit.timestamp); };
   return {ScalarColumn<int64_t>("version", LogicalType::BIGINT, &CommitRecord::version),
           ScalarColumn<duckdb::timestamp_tz_t>("timestamp", LogicalType::TIMESTAMP_TZ, time_of),
           TextColumn("operation", &Operation::name),

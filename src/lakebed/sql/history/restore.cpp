@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
-#include "lakebed/model/total_size.hpp"
+#include "lakebed/model/sums.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/history/history.hpp"
 #include "lakebed/table/aftermath.hpp"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/history/row_shape.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/table/row_difference.hpp"
 
 namespace lakebed::sql {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/history/undo_request.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 
 namespace lakebed::sql {
 

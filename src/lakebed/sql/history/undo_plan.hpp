@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/history/change_scan.hpp"
 #include "lakebed/sql/history/undo_request.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/table/row_difference.hpp"
 #include "lakebed/table/transaction.hpp"
 

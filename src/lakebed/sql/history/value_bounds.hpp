@@ -3,8 +3,8 @@
 #include <string>
 
 #include "lakebed/model/predicate.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/history/row_shape.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 
 namespace lakebed::sql {
 

@@ -7,14 +7,15 @@
 #include "duckdb/common/sql_identifier.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/row_selection.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 #include "lakebed/sql/catalog/lake_transaction.hpp"
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/functions/command.hpp"
+#include "lakebed/sql/grammar/path_names.hpp"
 #include "lakebed/sql/ingest/ingest.hpp"
 #include "lakebed/sql/ingest/parquet_folder.hpp"
 #include "lakebed/sql/scan/scan.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::sql {

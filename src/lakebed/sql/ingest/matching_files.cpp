@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "lakebed/model/error.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/ingest/target.hpp"
 #include "lakebed/sql/scan/scan.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 
 namespace lakebed::sql {
 namespace {

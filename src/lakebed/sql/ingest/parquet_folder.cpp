@@ -11,9 +11,9 @@
 #include "lakebed/model/text.hpp"
 #include "lakebed/parquet/file_kind.hpp"
 #include "lakebed/parquet/reader.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/catalog/open_table.hpp"
 #include "lakebed/sql/ddl/clauses.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::sql {

@@ -6,6 +6,7 @@
 
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/row_selection.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/functions/command.hpp"
 #include "lakebed/sql/functions/kept_for_binding.hpp"
@@ -14,7 +15,6 @@
 #include "lakebed/sql/ingest/matching_files.hpp"
 #include "lakebed/sql/ingest/target.hpp"
 #include "lakebed/sql/scan/scan.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/storage/path.hpp"
 
 namespace lakebed::sql {

@@ -15,6 +15,7 @@
 #include "lakebed/model/text.hpp"
 #include "lakebed/sql/catalog/lake_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
+#include "lakebed/sql/grammar/path_names.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -11,6 +11,7 @@
 #include "duckdb/common/vector_operations/binary_executor.hpp"
 #include "duckdb/function/scalar_function.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/sql_values.hpp"
 #include "lakebed/sql/scan/scan.hpp"
 #include "lakebed/sql/upkeep/upkeep.hpp"
 #include "lakebed/sql/write/fetch_rows.hpp"
@@ -40,7 +41,7 @@ KeyPrefix PrefixOf(std::string_view key) {
 void ZBits(duckdb::DataChunk& arguments, duckdb::ExpressionState&, duckdb::Vector& result) {
   const auto look_up = [](duckdb::string_t key, duckdb::string_t table) {
     const std::span ranges(reinterpret_cast<const RankRange*>(table.GetData()), table.GetSize() / sizeof(RankRange));
-    const KeyPrefix prefix = PrefixOf({key.GetData(), key.GetSize()});
+    const KeyPrefix prefix = PrefixOf(ViewOf(key));
     const auto after = std::ranges::partition_point(ranges, [&](const RankRange& range) {
       return std::memcmp(range.lowest.data(), prefix.data(), prefix.size()) <= 0;
     });

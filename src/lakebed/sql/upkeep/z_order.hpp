@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/table/table.hpp"
 
 namespace lakebed::sql {

@@ -11,8 +11,8 @@
 #include "duckdb/parallel/meta_pipeline.hpp"
 #include "duckdb/planner/operator/logical_get.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/write/buffering_operator.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/sql/write/write_operator.hpp"
 
 namespace lakebed::sql {

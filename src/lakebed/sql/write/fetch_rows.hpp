@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lakebed/model/schema.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 
 namespace lakebed::sql {
 

@@ -6,6 +6,7 @@
 #include "duckdb/common/vector/struct_vector.hpp"
 #include "duckdb/common/vector_operations/unary_executor.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/model/sql_values.hpp"
 
 namespace lakebed::sql {
 namespace {
@@ -74,7 +75,7 @@ void Partitioner::Compute(duckdb::DataChunk& rows) {
 
 std::string_view Partitioner::KeyOf(duckdb::idx_t row) const {
   const duckdb::string_t& key = duckdb::FlatVector::GetDataUnsafe<duckdb::string_t>(keys_.data[0])[row];
-  return {key.GetData(), key.GetSize()};
+  return ViewOf(key);
 }
 
 std::vector<Value> Partitioner::ValuesOf(duckdb::idx_t row) const {

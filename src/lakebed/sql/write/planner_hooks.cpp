@@ -10,9 +10,9 @@
 #include "lakebed/model/error.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
 #include "lakebed/sql/catalog/session.hpp"
+#include "lakebed/sql/spark/settings.hpp"
 #include "lakebed/sql/write/assignments.hpp"
 #include "lakebed/sql/write/autocommit.hpp"
-#include "lakebed/sql/write/spark_settings.hpp"
 #include "lakebed/sql/write/write_statement.hpp"
 
 namespace lakebed::sql {

@@ -9,7 +9,7 @@
 #include "duckdb/planner/binder.hpp"
 #include "duckdb/planner/expression_binder/check_binder.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/spark_sql.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 #include "lakebed/sql/write/value_rules.hpp"
 
 namespace lakebed::sql {

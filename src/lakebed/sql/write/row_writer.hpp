@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/write/partition_files.hpp"
 
 namespace lakebed::sql {

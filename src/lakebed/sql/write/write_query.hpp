@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/scan/scan.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/table/row_difference.hpp"
 #include "lakebed/table/transaction.hpp"
 

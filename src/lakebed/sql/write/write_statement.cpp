@@ -15,8 +15,8 @@
 #include "lakebed/sql/catalog/lake_table.hpp"
 #include "lakebed/sql/catalog/session.hpp"
 #include "lakebed/sql/grammar/write_markers.hpp"
+#include "lakebed/sql/spark/settings.hpp"
 #include "lakebed/sql/write/source_columns.hpp"
-#include "lakebed/sql/write/spark_settings.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -6,8 +6,8 @@
 #include "duckdb/common/sql_identifier.hpp"
 #include "duckdb/common/string_util.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
-#include "lakebed/sql/ddl/spark_tokens.hpp"
+#include "lakebed/sql/spark/terms.hpp"
+#include "lakebed/sql/spark/tokens.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -1,4 +1,4 @@
-#include "lakebed/sql/write/inner_query.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 
 #include <atomic>
 #include <chrono>

@@ -1,13 +1,13 @@
-#include "lakebed/sql/ddl/spark_sql.hpp"
+#include "lakebed/sql/spark/spark_sql.hpp"
 
 #include "duckdb/common/string_util.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
 #include "duckdb/parser/expression/constant_expression.hpp"
 #include "duckdb/parser/parser.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
-#include "lakebed/sql/ddl/spark_tokens.hpp"
-#include "lakebed/sql/ddl/spark_writer.hpp"
+#include "lakebed/sql/spark/terms.hpp"
+#include "lakebed/sql/spark/tokens.hpp"
+#include "lakebed/sql/spark/writer.hpp"
 
 namespace lakebed::sql {
 namespace {

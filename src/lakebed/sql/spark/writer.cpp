@@ -1,4 +1,4 @@
-#include "lakebed/sql/ddl/spark_writer.hpp"
+#include "lakebed/sql/spark/writer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "duckdb/parser/parser.hpp"
 #include "lakebed/model/error.hpp"
 #include "lakebed/model/text.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
+#include "lakebed/sql/spark/terms.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -1,13 +1,13 @@
+#include "lakebed/sql/catalog/alter_table.hpp"
 #include "duckdb/common/sql_identifier.hpp"
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
 #include "duckdb/parser/expression/columnref_expression.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/ddl.hpp"
+#include "lakebed/sql/catalog/inner_query.hpp"
 #include "lakebed/sql/ddl/metadata_editor.hpp"
 #include "lakebed/sql/scan/scan.hpp"
-#include "lakebed/sql/write/inner_query.hpp"
 #include "lakebed/table/metadata_changes.hpp"
 
 namespace lakebed::sql {

@@ -1,4 +1,4 @@
-#include "lakebed/sql/ddl/table_names.hpp"
+#include "lakebed/sql/functions/table_names.hpp"
 
 #include "duckdb/catalog/catalog_search_path.hpp"
 #include "duckdb/main/client_data.hpp"

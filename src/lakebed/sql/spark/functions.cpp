@@ -6,7 +6,7 @@
 
 #include "duckdb/common/string_util.hpp"
 #include "lakebed/model/error.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
+#include "lakebed/sql/spark/terms.hpp"
 
 namespace lakebed::sql {
 namespace {

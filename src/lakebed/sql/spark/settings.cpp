@@ -1,4 +1,4 @@
-#include "lakebed/sql/write/spark_settings.hpp"
+#include "lakebed/sql/spark/settings.hpp"
 
 #include <string>
 

@@ -1,9 +1,9 @@
-#include "lakebed/sql/ddl/spark_tokens.hpp"
+#include "lakebed/sql/spark/tokens.hpp"
 
 #include <array>
 
 #include "duckdb/common/string_util.hpp"
-#include "lakebed/sql/ddl/spark_terms.hpp"
+#include "lakebed/sql/spark/terms.hpp"
 
 namespace lakebed::sql {
 namespace {

@@ -17,10 +17,11 @@
 #include "duckdb/planner/operator/logical_vacuum.hpp"
 #include "duckdb/planner/planner_extension.hpp"
 #include "lakebed/model/error.hpp"
+#include "lakebed/sql/catalog/alter_table.hpp"
 #include "lakebed/sql/catalog/lake_catalog.hpp"
-#include "lakebed/sql/ddl/ddl.hpp"
-#include "lakebed/sql/ddl/table_names.hpp"
 #include "lakebed/sql/functions/command.hpp"
+#include "lakebed/sql/functions/routing.hpp"
+#include "lakebed/sql/functions/table_names.hpp"
 #include "lakebed/sql/grammar/alteration.hpp"
 #include "lakebed/sql/grammar/call.hpp"
 #include "lakebed/sql/grammar/table_options.hpp"
@@ -165,7 +166,7 @@ void RouteBoundStatement(PlannerExtensionInput& input, BoundStatement& statement
 
 }  // namespace
 
-void RegisterDdl(duckdb::ExtensionLoader& loader) {
+void RegisterRouting(duckdb::ExtensionLoader& loader) {
   RegisterTableNaming(loader);
   duckdb::PlannerExtension routing;
   routing.pre_bind_function = RouteProcedure;

@@ -1,4 +1,4 @@
-#include "lakebed/sql/ddl/spark_terms.hpp"
+#include "lakebed/sql/spark/terms.hpp"
 
 #include <algorithm>
 
