@@ -69,7 +69,9 @@ def test_the_active_name_node_is_found(con, hdfs):
         standby.rule = lambda request: refusal("StandbyException")
         con.execute(f"CREATE SECRET (TYPE hdfs, ENDPOINT '{standby.address}, {hdfs.address}')")
         con.execute(f"CREATE TABLE delta.`{hdfs.folder}/t` AS SELECT 1 AS id")
-        assert len(standby.requests) == 1
+        # Both formats are looked for at once, and either look may be sent before the other finds the active node.
+        asked = [request.path.partition("?")[0].rpartition("/")[2] for request in standby.requests]
+        assert sorted(asked) in (["_delta_log"], ["metadata"], ["_delta_log", "metadata"])
         standby.target, standby.rule, hdfs.rule = hdfs.target, hdfs.rule, standby.rule
         assert_same_rows(con.sql(f"FROM delta.`{hdfs.folder}/t`"), [(1,)])
 
