@@ -17,6 +17,7 @@ constexpr size_t kMostKeptBytes = size_t{128} << 20;
 // So few that keeping them costs a single query nothing worth saving.
 constexpr int64_t kKeptAtOnce = 5000;
 constexpr int64_t kStoredBytesPerAction = 50;
+constexpr int64_t kBytesWorthDividing = 512 << 10;
 
 const Field* MemberNamed(const Field& parent, const std::string& name) {
   const auto found = std::ranges::find_if(
@@ -82,14 +83,7 @@ Checkpoint::Checkpoint(const LogFolder& folder, const CheckpointFiles& files)
       if (!lines) throw Error(ErrorKind::kCorrupt, "The checkpoint ", part.path, " is missing");
       return ParseActions(*lines, part.path, version_, parts[index]);
     }
-    std::mutex mutex;
-    const auto read_chunk = [&](duckdb::DataChunk& chunk, int64_t) {
-      if (const std::string lines = StateLines(chunk, schema.fields); !lines.empty()) {
-        const std::lock_guard lock(mutex);
-        ParseActions(lines, part.path, version_, parts[index]);
-      }
-    };
-    parquet::ReadFile(runtime_, part.path, part.size, schema, read_chunk, /*parallel=*/true, cache_tag_);
+    ReadState(part, schema, parts[index]);
   };
   runtime_.ParallelFor(parts.size(), read_part, folder.is_remote());
 
@@ -109,6 +103,22 @@ Checkpoint::Checkpoint(const LogFolder& folder, const CheckpointFiles& files)
     throw Error(ErrorKind::kCorrupt, "The checkpoint ", path_, " is damaged: it has no ",
                 state_.protocol ? "metadata" : "protocol", " action");
   }
+}
+
+// Other writers make one row group of the whole, which only its columns can divide among threads.
+void Checkpoint::ReadState(const FileInfo& part, const Schema& schema, Actions& actions) const {
+  const bool by_column = part.size > kBytesWorthDividing && !runtime_.storage().IsRemote(part.path);
+  std::mutex mutex;
+  runtime_.ParallelFor(by_column ? schema.fields.size() : 1, [&](size_t column) {
+    const Schema columns = by_column ? Schema::Of({schema.fields[column]}) : schema;
+    const auto read_chunk = [&](duckdb::DataChunk& chunk, int64_t) {
+      if (const std::string lines = StateLines(chunk, columns.fields); !lines.empty()) {
+        const std::lock_guard lock(mutex);
+        ParseActions(lines, part.path, version_, actions);
+      }
+    };
+    parquet::ReadFile(runtime_, part.path, part.size, columns, read_chunk, /*parallel=*/true, cache_tag_);
+  });
 }
 
 int64_t Checkpoint::EstimatedSize() const {

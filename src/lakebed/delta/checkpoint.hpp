@@ -50,6 +50,7 @@ class Checkpoint {
  private:
   using KeptAdds = std::map<BatchPosition, FileActionList>;
 
+  void ReadState(const FileInfo& part, const Schema& schema, Actions& actions) const;
   void VisitStored(bool removes, Order order, const BatchVisitor& visit) const;
   void VisitParquet(size_t index, bool removes, Order order, const BatchVisitor& visit) const;
 

@@ -1,6 +1,7 @@
 #include "lakebed/delta/history.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -34,13 +35,33 @@ void Bisect(Version& before, Version& after, Version width, const std::function<
   }
 }
 
+// Newest first, down to the first commit that is gone. Their actions are let go as soon as they are read.
+std::vector<CommitRecord> ReadRecords(const DeltaSnapshot& head, Version first, Version last, CommitClock& clock) {
+  struct Stamped {
+    CommitRecord record;
+    std::optional<Millis> stamp;
+  };
+  std::vector<std::optional<Stamped>> read(last - first + 1);
+  head.ReadCommits(first, last, [&](size_t index, const CommitPtr& commit) {
+    if (commit) read[index] = Stamped{commit->record, commit->commit_timestamp};
+  });
+  std::vector<CommitRecord> records;
+  records.reserve(read.size());
+  for (; !read.empty() && read.back(); read.pop_back()) {
+    std::optional<Stamped>& commit = read.back();
+    commit->record.timestamp = clock.Of(commit->record.version, commit->stamp);
+    records.push_back(std::move(commit->record));
+  }
+  return records;
+}
+
 }  // namespace
 
 CommitClock::CommitClock(const DeltaSnapshot& head) : head_(head), first_stamped_(FirstStampedVersion(head)) {}
 
-Millis CommitClock::Of(Version version, const Commit* commit) {
+Millis CommitClock::Of(Version version, std::optional<Millis> stamp) {
   if (version >= first_stamped_) {
-    if (commit != nullptr && commit->commit_timestamp) return *commit->commit_timestamp;
+    if (stamp) return *stamp;
     return head_.folder().storage().Stat(head_.folder().CommitPath(version)).value_or(FileInfo{}).modified;
   }
   const bool remembers_enough = first_ == 0 || version - first_ >= kClockMemory / 2;
@@ -51,15 +72,9 @@ Millis CommitClock::Of(Version version, const Commit* commit) {
   return times_[version - first_];
 }
 
-CommitRecord CommitClock::RecordOf(const Commit& commit) {
-  CommitRecord record = commit.record;
-  record.timestamp = Of(record.version, &commit);
-  return record;
-}
-
 Millis TimeOf(const DeltaSnapshot& head, Version version) {
   const CommitPtr commit = version >= FirstStampedVersion(head) ? head.ReadCommit(version) : nullptr;
-  return CommitClock(head).Of(version, commit.get());
+  return CommitClock(head).Of(version, commit ? commit->commit_timestamp : std::nullopt);
 }
 
 std::optional<Version> VersionAt(const DeltaSnapshot& head, Millis time) {
@@ -88,18 +103,20 @@ void VisitCommits(const DeltaSnapshot& head, const std::function<bool(CommitReco
   CommitClock clock(head);
   // Waves grow, so that asking for a few costs a few.
   for (Version last = head.ordinal(), size = 1; last >= 0; last -= size, size = std::min(size * 16, kLargestWave)) {
-    std::vector<CommitPtr> commits;
+    size = std::min(size, last + 1);
+    std::vector<CommitRecord> records;
     try {
-      commits = head.ReadCommits(std::max<Version>(0, last - size + 1), last);
+      records = ReadRecords(head, last - size + 1, last, clock);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kCorrupt) throw;
       // The visitor may stop before it reaches the damaged commit.
       size = 1;
-      commits = head.ReadCommits(last, last);
+      records = ReadRecords(head, last, last, clock);
     }
-    for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
-      if (!*commit || !visit(clock.RecordOf(**commit))) return;
+    for (CommitRecord& record : records) {
+      if (!visit(std::move(record))) return;
     }
+    if (std::ssize(records) < size) return;
   }
 }
 
@@ -107,11 +124,10 @@ std::optional<std::vector<CommitRecord>> CommitsFrom(Version first, const DeltaS
   CommitClock clock(head);
   std::vector<CommitRecord> records;
   for (Version last = head.ordinal(); last >= first; last -= kLargestWave) {
-    const std::vector<CommitPtr> commits = head.ReadCommits(std::max(first, last - kLargestWave + 1), last);
-    for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
-      if (!*commit) return std::nullopt;
-      records.push_back(clock.RecordOf(**commit));
-    }
+    const Version wave_first = std::max(first, last - kLargestWave + 1);
+    std::vector<CommitRecord> wave = ReadRecords(head, wave_first, last, clock);
+    if (std::ssize(wave) <= last - wave_first) return std::nullopt;
+    std::ranges::move(wave, std::back_inserter(records));
   }
   std::ranges::reverse(records);
   return records;

@@ -15,9 +15,8 @@ class CommitClock {
  public:
   explicit CommitClock(const DeltaSnapshot& head);
 
-  // `commit` may be null.
-  Millis Of(Version version, const Commit* commit);
-  CommitRecord RecordOf(const Commit& commit);
+  // `stamp` is the in-commit timestamp of the version's commit, if it has one.
+  Millis Of(Version version, std::optional<Millis> stamp);
 
  private:
   const DeltaSnapshot& head_;

@@ -123,7 +123,7 @@ class DeltaInventory : public Inventory {
           first = version + 1;
           break;
         }
-        if (read->commit) time = std::min(time, clock.Of(version, &*read->commit));
+        if (read->commit) time = std::min(time, clock.Of(version, read->commit->commit_timestamp));
         const Need before{version > always_from ? kAlways : time, version - 1, version - 1};
         if (version > oldest) versions.push_back({version - 1, version - 1, before.until});
         if (read->commit) {

@@ -133,15 +133,20 @@ CommitPtr DeltaSnapshot::ReadCommit(Version version) const {
   return lines ? std::make_shared<const Commit>(ParseCommit(*lines, path, version)) : nullptr;
 }
 
-std::vector<CommitPtr> DeltaSnapshot::ReadCommits(Version first, Version last) const {
-  std::vector<CommitPtr> commits(last - first + 1);
+void DeltaSnapshot::ReadCommits(Version first, Version last, const std::function<void(size_t, CommitPtr)>& take) const {
+  const size_t count = last - first + 1;
   const size_t per_task = folder_.is_remote() ? 1 : 32;
   const auto read = [&](size_t task) {
-    for (size_t i = task * per_task; i < std::min(commits.size(), (task + 1) * per_task); ++i) {
-      commits[i] = ReadCommit(first + static_cast<Version>(i));
+    for (size_t i = task * per_task; i < std::min(count, (task + 1) * per_task); ++i) {
+      take(i, ReadCommit(first + static_cast<Version>(i)));
     }
   };
-  folder_.runtime().ParallelFor((commits.size() + per_task - 1) / per_task, read, folder_.is_remote());
+  folder_.runtime().ParallelFor((count + per_task - 1) / per_task, read, folder_.is_remote());
+}
+
+std::vector<CommitPtr> DeltaSnapshot::ReadCommits(Version first, Version last) const {
+  std::vector<CommitPtr> commits(last - first + 1);
+  ReadCommits(first, last, [&](size_t index, CommitPtr commit) { commits[index] = std::move(commit); });
   return commits;
 }
 

@@ -62,6 +62,8 @@ class DeltaSnapshot : public Snapshot {
   CommitPtr ReadCommit(Version version) const;
   // Likewise for `first` to `last`, read in parallel.
   std::vector<CommitPtr> ReadCommits(Version first, Version last) const;
+  // Gives each to `take` on the thread that read it, with its distance from `first`.
+  void ReadCommits(Version first, Version last, const std::function<void(size_t, CommitPtr)>& take) const;
 
  private:
   void Visit(bool removes, Order order, const BatchVisitor& visit) const;
