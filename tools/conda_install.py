@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -25,3 +26,5 @@ if __name__ == "__main__":
     parser.add_argument("--system-runtime", action="store_true")
     arguments = parser.parse_args()
     asyncio.run(install(arguments.prefix, arguments.specs, arguments.system_runtime))
+    # Rattler's threads may still call into Python while it shuts down, which aborts the process.
+    os._exit(0)
