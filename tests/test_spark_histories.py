@@ -1,5 +1,7 @@
 """Spark makes a random history, alone or in turns with Lakebed, and the two read the same at every version."""
 
+import re
+
 from support.random_tables import History
 from support.rows import assert_same_rows
 from support.scans import assert_reads_as
@@ -39,4 +41,6 @@ def test_the_engines_take_turns(con, spark, fmt, warehouse, seed):
         f"SELECT {number}, id FROM {{t}} WHERE {condition}" for number, condition in enumerate(history.equalities(8))
     )
     print(filtered)
-    assert_same_rows(con.sql(filtered.format(t="t")), spark.sql(filtered.format(t=history.spark_name)))
+    # To Spark 0.0 equals -0.0, but the filters that it pushes into a scan tell them apart, and so lose rows.
+    for_spark = re.sub(r"(\w+) = CAST\((0|'-0.0') AS (FLOAT|DOUBLE)\)", r"abs(\1) = 0", filtered)
+    assert_same_rows(con.sql(filtered.format(t="t")), spark.sql(for_spark.format(t=history.spark_name)))
