@@ -37,8 +37,14 @@ void AllowDefaultIn(Rules& rules, const std::string& qualification, duckdb::Sugg
 }
 
 void RoutePathParts(const Syntax&, duckdb::vector<std::string>& parts) {
+  if (!HoldsPath(parts)) return;
+  const std::string format = duckdb::StringUtil::Lower(parts[0]);
+  if (format == "parquet" || format == "csv" || format == "json") {
+    throw Error(ErrorKind::kUnsupported, "Only delta and iceberg stand before a path. Read files with read_", format,
+                "('", parts[1], "'), and a folder of them with a pattern such as 'folder/**/*.", format, "'.");
+  }
   if (!NamesPath(parts)) return;
-  parts[0] = duckdb::StringUtil::Lower(parts[0]);
+  parts[0] = format;
   parts.insert(parts.begin(), kPathCatalog);
 }
 

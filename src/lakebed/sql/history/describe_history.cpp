@@ -1,6 +1,7 @@
 // DESCRIBE HISTORY. A history can be long, so its columns are filled a batch of commits at a time.
 
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -49,7 +50,7 @@ HistoryColumn TextColumn(const char* name, std::string Owner::* member) {
   });
 }
 
-const std::string& EntryText(const std::string& text) { return text; }
+std::string_view EntryText(const std::string& text) { return text; }
 std::string EntryText(int64_t count) { return std::to_string(count); }
 
 template <typename Map>
@@ -63,7 +64,8 @@ HistoryColumn MapColumn(const char* name, Map Operation::* member) {
               for (auto& entry_writer : writer.WriteList(entries.size())) {
                 entry_writer.WriteValue([&](auto& key, auto& value) {
                   key.WriteValue(string_t(entry->first));
-                  value.WriteValue(string_t(EntryText(entry->second)));
+                  const auto text = EntryText(entry->second);
+                  value.WriteValue(string_t(text.data(), text.size()));
                 });
                 ++entry;
               }
