@@ -27,8 +27,11 @@ def test_the_footer_decides_the_calendar_also_of_rows_that_are_rewritten(con, wa
     added["add"]["size"] = (log.root / name).stat().st_size
     log.commit(protocol(), metadata([column("id"), column("day", "date")]), added)
     assert con.sql("SELECT id FROM t WHERE day = '1000-01-01'").fetchall() == [(1,)]
+    # This reads the day twice: as the key, and as a value that the row keeps.
+    source = "(SELECT DATE '1000-01-01' AS day) s"
+    con.execute(f"MERGE INTO t USING {source} ON t.day = s.day WHEN MATCHED THEN UPDATE SET id = 4")
     con.execute("DELETE FROM t WHERE id = 3")
-    assert_same_rows(read_with_deltalake(log.root), [(1, date(1000, 1, 1)), (2, date(1582, 10, 15))])
+    assert_same_rows(read_with_deltalake(log.root), [(4, date(1000, 1, 1)), (2, date(1582, 10, 15))])
 
 
 @pytest.mark.parametrize("timestamps", ["INT96", pytest.param("TIMESTAMP_MICROS", marks=pytest.mark.slow)])

@@ -94,9 +94,14 @@ FileScan::FileScan(const ScanRequest& request, const DataFile& file, RowSet dele
 }
 
 size_t FileScan::AddSlot(const duckdb::ColumnIndex& column) {
+  const LogicalType type =
+      column.IsVirtualColumn() ? LogicalType::BIGINT : stored_->columns()[column.GetPrimaryIndex()].type;
+  // A MERGE asks for its key twice. Nested values and old days are changed in place, and so cannot be shared.
+  const bool may_share = !type.IsNested() && !(calendar_ && LegacyCalendar::HoldsDays(type));
+  const auto same = std::ranges::find(slots_, column);
+  if (may_share && same != slots_.end()) return same - slots_.begin();
   slots_.push_back(column);
-  slot_types_.push_back(column.IsVirtualColumn() ? LogicalType::BIGINT
-                                                 : stored_->columns()[column.GetPrimaryIndex()].type);
+  slot_types_.push_back(type);
   return slots_.size() - 1;
 }
 
@@ -146,7 +151,7 @@ duckdb::TableFilterSet FileScan::PlaceFilters(const DataFile& file) {
     const size_t index = entry.GetIndex().GetIndex();
     const Output& output = outputs_[index];
     if (!output.inherited && output.conversion.kind == Conversion::Kind::kSame && stored_->AppliesFilters() &&
-        !NeedsRebase(request_.columns[index], file)) {
+        !pushed.HasFilter(duckdb::ProjectionIndex(output.slot)) && !NeedsRebase(request_.columns[index], file)) {
       pushed.SetFilterByColumnIndex(duckdb::ProjectionIndex(output.slot), filter.Copy());
       filters_can_throw_ = filters_can_throw_ || filter.expr->CanThrow();
     } else if (!output.inherited && output.conversion.kind == Conversion::Kind::kConstant && !filter.expr->CanThrow()) {
