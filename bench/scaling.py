@@ -7,7 +7,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import lakebed
-from bench.report import number
 from bench.worker import peak_megabytes
 from tools.workspace import CACHE
 
@@ -82,7 +81,7 @@ def main() -> None:
     }
     print(f"| ms (peak MB) | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for job in SMALL_JOBS | LARGE_JOBS:
-        cells = (f"{number(column[job][0])} ({column[job][1]:.0f})" for column in columns.values())
+        cells = (f"{column[job][0]:,.0f} ({column[job][1]:.0f})" for column in columns.values())
         print(f"| {job} | {' | '.join(cells)} |")
 
 
